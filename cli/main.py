@@ -1,0 +1,34 @@
+"""The entry point. Commands import the engine only when they run, so that `--help` answers at once."""
+
+import sys
+
+import typer
+
+from cli import simulate, train
+from cli.console import err
+from engine.errors import PomariumError
+
+app = typer.Typer(
+    help="""Fruit on each tree, from 3D scans of an orchard.
+
+    \b
+    pomarium demo                            look round a simulated orchard
+    pomarium import row1.laz --block North   count a scan and store it
+    pomarium serve                           open your own dashboard
+    pomarium segment row1.laz --out results  count a scan into CSV files
+    """,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (simulate.simulate, train.train, train.evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except PomariumError as error:
+        err.print(str(error))
+        sys.exit(1)

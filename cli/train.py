@@ -1,0 +1,83 @@
+"""pomarium train and pomarium evaluate"""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cli.console import out as console
+from cli.console import progress_bar
+from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from engine.names import Preset
+
+Labelled = Annotated[list[Path], Argument(help="Labelled scans, or folders of them.")]
+LOG_STEPS = 100
+
+
+def train(
+    scans: Labelled,
+    out: Annotated[Path, Option(help="The run's folder. Give it again to resume.", file_okay=False)],
+    preset: Preset = Preset.FAST,
+    steps: Annotated[int, Option(min=1)] = 6000,
+    voxels: Annotated[int, Option(min=1000, help="In a batch.")] = 40_000,
+    batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
+    learning_rate: Annotated[float, Option(min=0)] = 5e-3,
+    muon: Annotated[bool, Option("--muon/--adamw", help="The optimiser for the convolutions.")] = True,
+    hfe: bool = True,
+    cdag: bool = True,
+    hcl: bool = True,
+    seed: Annotated[int, Option(min=0)] = 0,
+    start_from: Annotated[Path | None, Option(help="Weights to fine-tune. They set the architecture.")] = None,
+    device: DeviceOption = None,
+    units: UnitsOption = None,
+    up: UpOption = None,
+) -> None:
+    """Train HAE-Net on labelled scans."""
+    import pandas as pd
+
+    from engine.haenet.weights import choose_device
+    from engine.scan.labelled import find_labelled, load_labelled
+    from engine.training import train as training
+    from engine.training.crops import prepare_scene
+
+    recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
+    chosen, paths, scenes = choose_device(device), find_labelled(scans), []
+    with progress_bar("Reading") as report:
+        for path in paths:
+            scenes.append(prepare_scene(load_labelled(path, units, up)))
+            report(len(scenes) / len(paths))
+    recent: list[dict[str, float]] = []
+    with progress_bar("Training") as report:
+
+        def log(step: int, terms: dict[str, float]) -> None:
+            report(step / steps)
+            recent.append(terms)
+            if step % LOG_STEPS == 0:
+                means = pd.DataFrame(recent).mean()
+                console.print(f"step {step}", *(f" {name} {mean:.3f}" for name, mean in means.items()))
+                recent.clear()
+
+        command = shlex.join(["pomarium", *sys.argv[1:]])
+        weights = training.train(scenes, recipe, out, chosen, start_from=start_from, command=command, report=log)
+    console.print(f"Weights are in {weights}")
+
+
+def evaluate(
+    scans: Labelled, model: ModelOption = None, device: DeviceOption = None, units: UnitsOption = None, up: UpOption = None
+) -> None:
+    """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON."""
+    from engine.haenet.weights import load_model
+    from engine.orchard.segment import segment_scan
+    from engine.scan.labelled import find_labelled, load_labelled
+    from engine.training.metrics import Tally
+
+    loaded, paths, tally = load_model(model, device), find_labelled(scans), Tally()
+    with progress_bar("Evaluating") as report:
+        for done, path in enumerate(paths, 1):
+            truth = load_labelled(path, units, up)
+            tally.add(truth, segment_scan(truth.scan, loaded))
+            report(done / len(paths))
+    console.print(json.dumps({"model": loaded.version, **tally.summary()}, indent=2))

@@ -1,0 +1,1 @@
+"""Computation: arrays and DataFrames in, the same out."""

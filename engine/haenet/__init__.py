@@ -1,0 +1,1 @@
+"""HAE-Net: hierarchical panoptic segmentation of orchard scans."""

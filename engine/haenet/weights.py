@@ -1,0 +1,52 @@
+"""Weight files: safetensors, with the architecture and the command that trained them in the header."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from engine.errors import PomariumError
+from engine.haenet.network import Architecture, HaeNet
+
+SHIPPED = Path(__file__).parents[1] / "weights" / "haenet-fast.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    network: HaeNet
+    version: str  # the file's name and the start of its SHA-256
+    device: torch.device
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The named device; by default CUDA where there is one."""
+    gpus = torch.cuda.device_count()
+    available = ["cpu", *["cuda"] * bool(gpus), *(f"cuda:{index}" for index in range(gpus))]
+    if name is not None and name not in available:
+        raise PomariumError(f"This machine has no device '{name}'. Give --device one of: {', '.join(available)}.")
+    return torch.device(name or ("cuda" if gpus else "cpu"))
+
+
+def save_weights(path: Path, network: HaeNet, command: str) -> None:
+    """Replace the file in one step, in half precision, which halves its size and moves no count."""
+    state = {name: x.half() if name.endswith("kernel") else x for name, x in network.state_dict().items()}
+    unfinished = path.with_suffix(".part")
+    save_file(state, unfinished, {"architecture": json.dumps(asdict(network.architecture)), "command": command})
+    unfinished.replace(path)
+
+
+def load_model(path: Path | None = None, device: str | None = None) -> Model:
+    path, chosen = path or SHIPPED, choose_device(device)
+    try:
+        with safe_open(path, "pt") as file:
+            described = json.loads(file.metadata()["architecture"])
+            network = HaeNet(Architecture(**{k: tuple(v) if isinstance(v, list) else v for k, v in described.items()}))
+            network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
+        raise PomariumError(f"{path}: these are not HAE-Net weights. Use a file that `pomarium train` wrote.") from error
+    version = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
+    return Model(network.eval().requires_grad_(False).to(chosen), version, chosen)

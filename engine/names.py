@@ -1,0 +1,63 @@
+"""The choices that users name. Nothing heavy is imported here, so `--help` stays quick."""
+
+from enum import IntEnum, StrEnum
+
+
+class Part(IntEnum):
+    """What a point lies on: the `part` dimension of a labelled scan."""
+
+    OTHER = 0
+    GROUND = 1
+    LEAF = 2
+    FRUIT = 3
+    TRUNK = 4
+    POLE = 5
+    BRANCH = 6
+
+
+class System(StrEnum):
+    TALL_SPINDLE = "tall-spindle"
+    CENTRAL_LEADER = "central-leader"
+    FRUITING_WALL = "fruiting-wall"
+    OPEN_VASE = "open-vase"
+    UFO = "ufo"
+
+
+class Sensor(StrEnum):
+    LASER = "laser"
+    PHOTOGRAMMETRY = "photogrammetry"
+    DEPTH_CAMERA = "depth-camera"
+    STEREO_CAMERA = "stereo-camera"
+    PHONE = "phone"
+    MOBILE_LIDAR = "mobile-lidar"
+
+
+class FruitColour(StrEnum):
+    RED = "red"
+    GREEN = "green"
+    YELLOW = "yellow"
+
+
+class Units(StrEnum):
+    M = "m"
+    CM = "cm"
+    MM = "mm"
+    FT = "ft"
+    IN = "in"
+
+
+class Up(StrEnum):
+    Z = "z"
+    MINUS_Z = "-z"
+    Y = "y"
+    MINUS_Y = "-y"
+    X = "x"
+    MINUS_X = "-x"
+
+
+class Preset(StrEnum):
+    FAST = "fast"
+    PAPER = "paper"
+
+
+SCAN_SUFFIXES = (".las", ".laz", ".ply")

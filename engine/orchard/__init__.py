@@ -1,0 +1,1 @@
+"""From the network's votes to trees and fruit."""

@@ -1,0 +1,1 @@
+"""Point clouds: files, frames and tiles."""

@@ -1,0 +1,108 @@
+"""Take the columns out of LAS, LAZ and PLY files, as they were saved."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import laspy
+import numpy as np
+from numpy.typing import NDArray
+from pyproj import CRS
+
+from engine.arrays import Floats
+from engine.errors import ScanError
+
+MAX_POINTS = 300_000_000  # a scan is held in memory whole
+CHUNK_POINTS = 1_000_000
+COLOURS = ("red", "green", "blue")
+COPY_AGAIN = "Copy or export it again."
+
+
+@dataclass(frozen=True, eq=False)
+class RawCloud:
+    xyz: Floats  # (3, N) float64, in the file's frame and units
+    colour: NDArray[Any] | None  # (N, 3), on any scale
+    fields: dict[str, NDArray[Any]] = field(default_factory=dict)  # those asked for that the file has
+    crs: CRS | None = None
+    las_grid: tuple[Floats, Floats] | None = None
+
+
+def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
+    with laspy.open(path) as reader:
+        header = reader.header
+        count = header.point_count
+        _check_size(path, count)
+        if not header.are_points_compressed:
+            stored = max(path.stat().st_size - header.offset_to_point_data, 0) // header.point_format.size
+            _check_whole(path, stored, count)
+        names = set(header.point_format.dimension_names)
+        xyz = np.empty((3, count))
+        colour = np.empty((count, 3), np.uint16) if "red" in names else None
+        extras = {name: np.empty(count, np.int64) for name in fields if name in names}
+        done = 0
+        for points in reader.chunk_iterator(CHUNK_POINTS):
+            chunk = slice(done, done := done + len(points))
+            for axis, name in enumerate("xyz"):
+                xyz[axis, chunk] = points[name]
+                if colour is not None:
+                    colour[chunk, axis] = points[COLOURS[axis]]
+            for name, column in extras.items():
+                column[chunk] = points[name]
+        _check_whole(path, done, count)
+        return RawCloud(xyz, colour, extras, header.parse_crs(), (header.scales, header.offsets))
+
+
+def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
+    from trimesh.exchange.ply import load_ply  # Slow to import, and most scans are LAZ.
+
+    with path.open("rb") as file:
+        vertex = load_ply(file, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
+    _check_size(path, vertex["length"])
+    columns = {name.lower().removeprefix("diffuse_"): np.ravel(vertex["data"][name]) for name in vertex["properties"]}
+    xyz = np.array([columns[name] for name in "xyz"], np.float64)
+    _check_whole(path, xyz.shape[1], vertex["length"])
+    if columns["x"].dtype.itemsize == 4 and np.nanmedian(np.abs(xyz), axis=1).max() > 100_000:
+        raise ScanError(
+            f"{path}: map coordinates were saved as 32-bit floats, which rounds them too coarsely to show fruit. "
+            "Export the scan as LAS or LAZ, or as PLY with double precision."
+        )
+    colour = np.column_stack([columns[name] for name in COLOURS]) if set(COLOURS) <= set(columns) else None
+    return RawCloud(xyz, colour, {name: columns[name] for name in fields if name in columns})
+
+
+READERS: dict[bytes, tuple[str, Callable[[Path, tuple[str, ...]], RawCloud]]] = {
+    b"las": ("LAS or LAZ", read_las),
+    b"ply": ("PLY", read_ply),
+}
+
+
+def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
+    """Choose the reader by the file's first bytes, since names mislead."""
+    try:
+        with path.open("rb") as file:
+            signature = file.read(3).lower()
+    except OSError as error:
+        raise ScanError(f"{path}: the file cannot be opened ({error.strerror}). Check its name.") from error
+    if not signature:
+        raise ScanError(f"{path}: the file is empty. {COPY_AGAIN}")
+    if signature not in READERS:
+        raise ScanError(f"{path}: this is not a 3D scan. Export the point cloud as LAS, LAZ or PLY.")
+    kind, reader = READERS[signature]
+    try:
+        return reader(path, fields)
+    # Each library fails in its own way on damaged bytes; lazrs and pyproj raise RuntimeError.
+    except (laspy.LaspyException, RuntimeError, ValueError, LookupError, TypeError, OverflowError) as error:
+        raise ScanError(f"{path}: this {kind} file is cut short or damaged ({error}). {COPY_AGAIN}") from error
+
+
+def _check_size(path: Path, points: int) -> None:
+    if points == 0:
+        raise ScanError(f"{path}: the scan holds no points. {COPY_AGAIN}")
+    if points > MAX_POINTS:
+        raise ScanError(f"{path}: {points:,} points is over the limit of {MAX_POINTS:,}. Split the scan into parts.")
+
+
+def _check_whole(path: Path, stored: int, promised: int) -> None:
+    if stored < promised:
+        raise ScanError(f"{path}: the file is cut short, with {stored:,} of its {promised:,} points. {COPY_AGAIN}")

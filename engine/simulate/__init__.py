@@ -1,0 +1,1 @@
+"""Labelled orchard rows, seen through models of real scanners."""

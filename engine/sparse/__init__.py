@@ -1,0 +1,1 @@
+"""Voxel grids, neighbour maps, and the one sparse convolution."""

@@ -1,0 +1,33 @@
+"""A voxel is one integer: its x, y and z cell numbers, 21 bits each. Adding keys adds coordinates."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+
+BITS = 21
+PLACES = np.array([1 << 2 * BITS, 1 << BITS, 1])
+MIDDLE = 1 << BITS - 1  # added to each cell number, so negative cells and their neighbours have keys too
+
+
+def cell_keys(xyz_m: Floats, cell_m: float) -> Ints:
+    """The key of each point's cell. Points must lie within a million cells of the origin."""
+    x, y, z = np.floor(xyz_m * xyz_m.dtype.type(1 / cell_m)).astype(np.int64).T
+    return x * PLACES[0] + y * PLACES[1] + z + MIDDLE * PLACES.sum()
+
+
+def first_in_each_cell(xyz_m: Floats, cell_m: float) -> Ints:
+    """Row numbers that thin a cloud to one point a cell."""
+    return np.unique(cell_keys(xyz_m, cell_m), return_index=True)[1]
+
+
+def stencil(shifts: Iterable[int]) -> Ints:
+    """Key steps to every combination of the shifts, with x slowest, as in a dense kernel."""
+    return np.array(list(itertools.product(shifts, repeat=3))) @ PLACES
+
+
+def corner_mask(cells: int) -> int:
+    """Bits that take a key to the corner of its cube, whose side of `cells` is a power of two."""
+    return ~int((cells - 1) * PLACES.sum())

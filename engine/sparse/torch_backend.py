@@ -1,0 +1,23 @@
+"""The reference back end: gather, multiply and scatter in plain torch, on any device."""
+
+from torch import Tensor
+
+from engine.sparse.neighbours import NeighbourMap
+
+
+def multiply(
+    features: Tensor, weights: Tensor, neighbours: NeighbourMap, bias: Tensor | None, residual: Tensor | None, relu: bool
+) -> Tensor:
+    out = features.new_zeros(len(neighbours.target_keys), weights.shape[2]) if residual is None else residual.clone()
+    for matrix, (source, target) in zip(weights, neighbours.links, strict=True):
+        out.index_add_(0, target, features[source] @ matrix)
+    if bias is not None:
+        out += bias
+    return out.relu_() if relu else out
+
+
+def weight_gradient(features: Tensor, out_gradient: Tensor, neighbours: NeighbourMap) -> Tensor:
+    gradient = features.new_empty(len(neighbours.steps), features.shape[1], out_gradient.shape[1])
+    for k, (source, target) in enumerate(neighbours.links):
+        gradient[k] = features[source].T @ out_gradient[target]
+    return gradient

@@ -1,0 +1,1 @@
+"""Weights from labelled scans, and the measures of how good they are."""

@@ -1,0 +1,134 @@
+"""Cut small, augmented samples from labelled scans, and lay them out as a batch."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+
+from engine.arrays import Bytes, Floats, Ints, group_means
+from engine.haenet.levels import Level
+from engine.haenet.losses import Targets
+from engine.names import Part
+from engine.scan.labelled import XYZ, LabelledScan
+from engine.sparse.grid import Grid
+from engine.sparse.keys import MIDDLE, PLACES, first_in_each_cell
+from engine.sparse.voxels import VOXEL_M, voxelise
+
+KEPT_SPACING_M = 0.005  # finer detail does not change the voxels, and costs memory
+SAMPLE_GAP_CELLS = 3200  # between the middles of samples: far wider than a sample, and a whole number of coarse voxels
+LEAST_VOXELS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A labelled scan made ready for cropping. Rows of the two tables are numbered from 0; -1 is none."""
+
+    xyz_m: Floats  # (N, 3)
+    rgb: Bytes | None  # (N, 3)
+    part: Ints  # (N,)
+    fruit: Ints  # (N,)
+    tree: Ints  # (N,)
+    fruit_centre_m: Floats  # (F + 1, 3); the last row serves -1
+    tree_base_m: Floats  # (T + 1, 3)
+    anchors: list[Ints]  # some points of each kind that crops are centred on
+    points_per_voxel: float  # in the crown
+
+
+def prepare_scene(truth: LabelledScan) -> Scene:
+    scan, labels = truth.scan, truth.labels
+    kept = first_in_each_cell(scan.xyz_m, KEPT_SPACING_M)
+    part = labels.part[kept]
+    fruit, tree = (
+        table.set_index(name).index.get_indexer(ids[kept]).astype(np.min_scalar_type(-len(table) - 1))
+        for table, name, ids in ((truth.fruit, "fruit_id", labels.fruit_id), (truth.trees, "tree_id", labels.tree_id))
+    )
+    centres = [np.vstack([table[XYZ].to_numpy(float), np.zeros(3)]) for table in (truth.fruit, truth.trees)]
+    kinds = (part == Part.FRUIT, part == Part.FRUIT, part == Part.TRUNK, np.isin(part, (Part.POLE, Part.OTHER)), part >= 0)
+    anchors = [rows[:: len(rows) // 500 + 1].copy() for rows in map(np.flatnonzero, kinds) if len(rows)]
+    rgb = None if scan.rgb is None else scan.rgb[kept]
+    crown_m = scan.xyz_m[kept[part != Part.GROUND]]
+    density = max(len(crown_m), 1) / max(len(first_in_each_cell(crown_m, VOXEL_M)), 1)
+    return Scene(scan.xyz_m[kept], rgb, part, fruit, tree, centres[0], centres[1], anchors, density)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    features: Tensor
+    level: Level
+    targets: Targets
+
+
+def draw_batch(rng: Generator, scenes: list[Scene], voxels: int, device: torch.device) -> Batch:
+    """Samples of mixed sizes, adding up to about `voxels`. Small ones teach fruit; large ones, trees."""
+    samples: list[tuple[Ints, Floats, Targets]] = []
+    left = voxels
+    while left > voxels / 8 and len(samples) < 32:
+        scene = scenes[rng.integers(len(scenes))]
+        size = min(np.exp(rng.uniform(np.log(LEAST_VOXELS), np.log(max(voxels, LEAST_VOXELS)))), left)
+        samples.append(_sample(rng, scene, int(size * scene.points_per_voxel), len(samples)))
+        left -= len(samples[-1][0])
+    keys, features, parts = zip(*samples, strict=True)
+    borders = (MIDDLE + SAMPLE_GAP_CELLS * np.arange(1, len(samples)) - SAMPLE_GAP_CELLS // 2) * PLACES[0]
+    level = Level(Grid(torch.from_numpy(np.concatenate(keys)).to(device)), torch.from_numpy(borders).to(device))
+    targets = Targets(*(torch.cat([getattr(part, f.name) for part in parts]).to(device) for f in fields(Targets)))
+    return Batch(torch.from_numpy(np.concatenate(features)).to(device), level, targets)
+
+
+def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints, Floats, Targets]:
+    """The keys, features and targets of one crop, moved to its place in the batch."""
+    middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.08, 3)
+    rows = _box(rng, scene.xyz_m, middle_m, points)
+    warp = _draw_warp(rng)
+
+    def moved(xyz_m: Floats) -> Floats:
+        return ((xyz_m - middle_m) @ warp).astype(np.float32)
+
+    rgb = None if scene.rgb is None or rng.random() < 0.13 else _recoloured(rng, scene.rgb[rows])
+    voxels = voxelise(moved(scene.xyz_m[rows]), rgb)
+    rows, xyz_m = rows[voxels.a_point], voxels.xyz_m
+    part, fruit, tree = (labels[rows].astype(np.int64) for labels in (scene.part, scene.fruit, scene.tree))
+    on_fruit, on_trunk = (part == Part.FRUIT) & (fruit >= 0), (part == Part.TRUNK) & (tree >= 0)
+
+    centre_m = moved(scene.fruit_centre_m)[fruit]
+    slices = np.unique(tree[on_trunk] * 1000 + np.floor(xyz_m[on_trunk, 2] / 0.05), return_inverse=True)[1]
+    centre_m[on_trunk] = group_means(xyz_m[on_trunk], slices)[slices]
+    # The base at the voxel's own height, so that a tilted sample keeps its trees' axes.
+    base_m = scene.tree_base_m[tree]
+    base_m[:, 2] = scene.xyz_m[rows, 2]
+    # A crop that shows none of a tree's trunk cannot teach where it stands.
+    shown = np.bincount(tree[on_trunk], minlength=len(scene.tree_base_m)) >= 10
+    first = place << 24
+    instance = np.select([on_fruit, on_trunk], [first + 2 * fruit, first + 2 * tree + 1], -1)
+    owner = np.where((on_fruit | on_trunk) & shown[tree], first + tree, -1)
+
+    shift_m = np.array([place * SAMPLE_GAP_CELLS * VOXEL_M, 0, 0], np.float32)
+    columns = (xyz_m + shift_m, part, instance, owner, centre_m - xyz_m, moved(base_m) - xyz_m)
+    return voxels.keys + place * SAMPLE_GAP_CELLS * PLACES[0], voxels.features, Targets(*map(torch.from_numpy, columns))
+
+
+def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int) -> Ints:
+    """Rows of about `points` points in a box of random proportions, sometimes thinned."""
+    share = rng.uniform(0.15, 1) if rng.random() < 0.2 else 1.0
+    stretch = rng.lognormal(0, [0.25, 0.25, 0.5]).astype(np.float32)
+    x, y, z = (np.abs(xyz_m[:, axis] - np.float32(middle_m[axis])) * stretch[axis] for axis in range(3))
+    reach = np.maximum(np.maximum(x, y), z)
+    limit = np.quantile(reach[:: len(reach) // 10_000 + 1], min(points / share / len(reach), 1))
+    rows = np.flatnonzero(reach <= min(float(limit), 6 * stretch.min()))
+    return rng.choice(rows, max(int(share * len(rows)), 1), replace=False) if share < 1 else rows
+
+
+def _draw_warp(rng: Generator) -> Floats:
+    turn = Rotation.from_euler("xyz", [*rng.normal(0, 3, 2), rng.uniform(0, 360)], degrees=True).as_matrix()
+    return turn * rng.uniform(0.88, 1.12) * rng.normal([rng.choice([-1, 1]), 1, 1], 0.025)
+
+
+def _recoloured(rng: Generator, rgb: Bytes) -> Bytes:
+    """Another camera's idea of the same colours: hue, saturation, white balance, exposure and contrast."""
+    grey = np.full((3, 3), 1 / 3)
+    hue = Rotation.from_rotvec(np.full(3, rng.normal(0, 7) / np.sqrt(3)), degrees=True).as_matrix()
+    mix = hue @ (grey + rng.lognormal(-0.05, 0.22) * (np.eye(3) - grey)) * rng.lognormal(0, 0.04, 3)
+    curve = np.clip(255 * rng.lognormal(0, 0.17) * np.linspace(0, 1, 256) ** rng.lognormal(0, 0.18), 0, 255)
+    return curve.astype(np.uint8)[np.clip(rgb @ mix.astype(np.float32), 0, 255).astype(np.uint8)]
