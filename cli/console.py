@@ -18,3 +18,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         task = progress.add_task(label, total=1)
         yield lambda share: progress.update(task, completed=share)
+
+
+def describe_counts(trees: int, fruit: int | None) -> str:
+    return f"{trees:,} tree{'s' * (trees != 1)}, " + ("fruit not counted" if fruit is None else f"{fruit:,} fruit")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import simulate, train
+from cli import records, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -22,7 +22,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (simulate.simulate, train.train, train.evaluate):
+app.command()(serve.demo)
+app.command()(serve.serve)
+app.command("import")(records.import_files)
+for command in (records.export, segment.segment, simulate.simulate, train.train, train.evaluate):
     app.command()(command)
 
 
@@ -31,4 +34,7 @@ def main() -> None:
         app()
     except PomariumError as error:
         err.print(str(error))
+        sys.exit(1)
+    except OSError as error:  # such as a full disk, or a folder that may not be written to
+        err.print(f"{error.filename or 'pomarium'}: {error.strerror or error}.")
         sys.exit(1)

@@ -66,7 +66,11 @@ def train(
 
 
 def evaluate(
-    scans: Labelled, model: ModelOption = None, device: DeviceOption = None, units: UnitsOption = None, up: UpOption = None
+    scans: Labelled,
+    model: ModelOption = None,
+    device: DeviceOption = None,
+    units: UnitsOption = None,
+    up: UpOption = None,
 ) -> None:
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON."""
     from engine.haenet.weights import load_model

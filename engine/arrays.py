@@ -1,5 +1,6 @@
 """Array types, and the grouping idioms that the engine shares."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def members(group: Ints, groups: int) -> list[Ints]:
     """Row numbers of each group from 0 to `groups` - 1, in their first order."""
     order = np.argsort(group, kind="stable")
     edges = np.searchsorted(group[order], np.arange(groups + 1))
-    return [order[start:stop] for start, stop in zip(edges[:-1], edges[1:], strict=True)]
+    return [order[start:stop] for start, stop in pairwise(edges)]
 
 
 def unit(vectors: Floats) -> Floats:

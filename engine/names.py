@@ -38,6 +38,15 @@ class FruitColour(StrEnum):
     YELLOW = "yellow"
 
 
+class Flag(StrEnum):
+    """A reason to doubt a tree's figures."""
+
+    NO_TRUNK = "no_trunk"
+    NO_GROUND = "no_ground"
+    TOO_SPARSE = "too_sparse"
+    DORMANT = "dormant"
+
+
 class Units(StrEnum):
     M = "m"
     CM = "cm"
@@ -60,4 +69,5 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+DEFAULT_BLOCK = "My orchard"
 SCAN_SUFFIXES = (".las", ".laz", ".ply")

@@ -26,9 +26,8 @@ class Conv(nn.Module):
         if self.training and len(neighbours.target_keys) > 1:  # One voxel has no variance.
             y: Tensor = norm(convolve(x, weights, neighbours))
             return (y if residual is None else y.add_(residual)).relu_()
-        assert norm.running_var is not None and norm.running_mean is not None
-        scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
-        bias = norm.bias - norm.running_mean * scale
+        scale = norm.weight * torch.rsqrt(norm.get_buffer("running_var") + norm.eps)
+        bias = norm.bias - norm.get_buffer("running_mean") * scale
         return convolve(x, weights * scale, neighbours, bias=bias, residual=residual, relu=True)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ class Level:
     @cached_property
     def sizes(self) -> list[int]:
         edges = [0, *torch.searchsorted(self.grid.keys, self.borders).tolist(), len(self.grid)]
-        return [stop - start for start, stop in zip(edges, edges[1:], strict=False)]
+        return [stop - start for start, stop in pairwise(edges)]
 
     @cached_property
     def coarser(self) -> "Level":

@@ -12,7 +12,7 @@ from engine.names import Part
 HCL_WEIGHT = 0.1
 FRUIT_SIGMA_M, TREE_SIGMA_M = 0.02, 0.25
 MOST_LOVASZ_VOTES = 2500  # the masks are instances x votes, so larger batches are sampled
-PART_WEIGHTS = {Part.OTHER: 0.5, Part.GROUND: 0.7, Part.FRUIT: 2.5, Part.TRUNK: 2.0, Part.POLE: 2.0}
+PART_WEIGHTS = {Part.OTHER: 0.7, Part.GROUND: 0.7, Part.FRUIT: 2.0, Part.TRUNK: 1.5, Part.POLE: 1.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,7 @@ def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tens
     """The weighted terms of the objective, by name.
 
     The Gaussians give no gradient to a vote that is far off, so the two distance terms are added to the paper's.
+    So is `voters`, which trains the vote decoders' second opinion.
     """
     weights = output.logits.new_tensor([PART_WEIGHTS.get(part, 1.0) for part in Part])
     rows = output.voters
@@ -75,6 +76,7 @@ def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tens
     terms = {
         # Classes along the middle axis: torch's softmax is slow on a short last one.
         "parts": 2 * cross_entropy(output.logits.T[None], targets.part[None], weights),
+        "voters": cross_entropy(output.voter_logits, targets.part[rows], reduction="sum") / max(len(rows), 200),
         "fruit": 0.3 * instance_loss(instance_votes_m[fruit], centres_m[fruit], instance[fruit], FRUIT_SIGMA_M),
         "trees": 0.2 * instance_loss(tree_votes_m[owned, :2], bases_m[owned, :2], tree[owned], TREE_SIGMA_M),
         "fruit_distance": 12 * _mean_distance_m(instance_votes_m[known], centres_m[known]),

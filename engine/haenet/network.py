@@ -1,7 +1,9 @@
 """HAE-Net: a shared encoder, and decoders for parts, tree votes and fruit votes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -17,24 +19,25 @@ from engine.sparse.voxels import FEATURES
 
 SEMANTIC, TREE, INSTANCE = range(3)
 VOTE_UNITS_M = {TREE: 0.3, INSTANCE: 0.03}  # so that both heads give numbers near 1
-THING_CHANCE = 0.25  # a voxel votes if it is at least this likely to be fruit or trunk
+THING_CHANCE = 0.15  # a voxel votes if it is at least this likely to be fruit or trunk
 
 
 @dataclass(frozen=True)
 class Architecture:
     """Channels run from the finest level to the coarsest."""
 
-    encoder: tuple[int, ...]
-    decoder: tuple[int, ...]
+    encoder: Sequence[int]
+    decoder: Sequence[int]
     stem_size: int
     focused_levels: int  # at this many of the finest levels, the vote decoders run on fruit and trunks alone
+    widen_early: bool = False  # in the strided convolution, and not in the block after it
     hfe: bool = True
     cdag: bool = True
 
 
 PRESETS = {
     Preset.PAPER: Architecture((32, 32, 64, 128, 256), (96, 96, 128, 128), stem_size=5, focused_levels=0),
-    Preset.FAST: Architecture((16, 32, 48, 64, 64), (16, 32, 48, 48), stem_size=3, focused_levels=3),
+    Preset.FAST: Architecture((32, 32, 48, 64, 64), (16, 32, 48, 48), 3, focused_levels=3, widen_early=True),
 }
 
 
@@ -44,6 +47,7 @@ class Output:
     voters: Tensor  # (M,), the rows of the voxels that vote
     to_tree_m: Tensor  # (M, 3), from the voxel to above its trunk's base
     to_instance_m: Tensor  # (M, 3), from the voxel to its fruit's centre or its trunk's axis
+    voter_logits: Tensor  # (M, parts): the logits, with the vote decoders' second opinion of fruit and trunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +76,20 @@ class HaeNet(nn.Module):
         self.architecture = architecture
         widths = architecture.encoder
         self.stem = Conv(FEATURES, widths[0], architecture.stem_size)
-        self.downs = nn.ModuleList(Conv(width, width, size=2) for width in widths[:-1])
-        self.blocks = nn.ModuleList(Residual(fine, coarse) for fine, coarse in pairwise(widths))
+        between = widths[1:] if architecture.widen_early else widths[:-1]
+        self.downs = nn.ModuleList(Conv(a, b, size=2) for a, b in zip(widths[:-1], between, strict=True))
+        self.blocks = nn.ModuleList(Residual(a, b) for a, b in zip(between, widths[1:], strict=True))
         self.hfe = Hfe(widths[-1]) if architecture.hfe else None
         gated = zip(widths, architecture.decoder, strict=False) if architecture.cdag else ()
         self.gates = nn.ModuleList(Cdag(skip, own) for skip, own in gated)
-        self.decoders = nn.ModuleList(Decoder(architecture, outputs) for outputs in (len(Part), 3, 3))
+        self.decoders = nn.ModuleList(Decoder(architecture, outputs) for outputs in (len(Part), 4, 4))
 
     def forward(self, features: Tensor, finest: Level, must_vote: Tensor | None = None) -> Output:
-        """Label the (V, FEATURES) voxels. Training names the true fruit and trunks in the (V,) `must_vote`."""
+        """Label the (V, FEATURES) voxels. Early training names the true fruit and trunks in the (V,) `must_vote`."""
         levels, encoded = self._encode(features, finest)
         starts = self.hfe(encoded[-1], levels[-1]) if self.hfe else (encoded[-1],) * 3
-        skips = [gate.prepare(x, level) for gate, x, level in zip(self.gates, encoded, levels, strict=False)]
+        gates = cast(list[Cdag], self.gates)
+        skips = [gate.prepare(x, level) for gate, x, level in zip(gates, encoded, levels, strict=False)]
         stages = [
             Stage(level.grid.down.transposed, level.grid.around(), skip)
             for level, skip in zip(levels[:-1], skips or encoded, strict=False)
@@ -98,7 +104,11 @@ class HaeNet(nn.Module):
         to_instance, _ = self._decode(INSTANCE, starts[INSTANCE], stages, signals)
         if not self.architecture.focused_levels:
             to_tree, to_instance = to_tree[voters], to_instance[voters]
-        return Output(logits, voters, to_tree * VOTE_UNITS_M[TREE], to_instance * VOTE_UNITS_M[INSTANCE])
+        voter_logits = logits.detach()[voters]
+        voter_logits[:, Part.TRUNK] += to_tree[:, 3]
+        voter_logits[:, Part.FRUIT] += to_instance[:, 3]
+        to_tree_m, to_instance_m = to_tree[:, :3] * VOTE_UNITS_M[TREE], to_instance[:, :3] * VOTE_UNITS_M[INSTANCE]
+        return Output(logits, voters, to_tree_m, to_instance_m, voter_logits)
 
     def _encode(self, features: Tensor, finest: Level) -> tuple[list[Level], list[Tensor]]:
         levels, encoded = [finest], [self.stem(features, finest.grid.around(self.architecture.stem_size))]
@@ -112,7 +122,7 @@ class HaeNet(nn.Module):
         self, which: int, x: Tensor, stages: list[Stage], signals: list[Tensor] | None
     ) -> tuple[Tensor, list[Tensor]]:
         """Run one decoder, gated by the signals of the one before. Returns its output and its own signals."""
-        decoder: Decoder = self.decoders[which]  # type: ignore[assignment]
+        decoder = cast(Decoder, self.decoders[which])
         own_signals: list[Tensor] = []
         for depth, stage in reversed(list(enumerate(stages))):
             x = decoder.ups[depth](x, stage.up)

@@ -44,9 +44,11 @@ def load_model(path: Path | None = None, device: str | None = None) -> Model:
     try:
         with safe_open(path, "pt") as file:
             described = json.loads(file.metadata()["architecture"])
-            network = HaeNet(Architecture(**{k: tuple(v) if isinstance(v, list) else v for k, v in described.items()}))
+            network = HaeNet(Architecture(**described))
             network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
-        raise PomariumError(f"{path}: these are not HAE-Net weights. Use a file that `pomarium train` wrote.") from error
+        raise PomariumError(
+            f"{path}: these are not HAE-Net weights. Use a file that `pomarium train` wrote."
+        ) from error
     version = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
     return Model(network.eval().requires_grad_(False).to(chosen), version, chosen)

@@ -39,7 +39,7 @@ def read_with_fields(
     raw = read_raw(path, fields)
     if missing := [name for name in fields if name not in raw.fields]:
         raise ScanError(f"{path}: the points have no {', '.join(missing)}. Use a labelled scan, as `simulate` writes.")
-    finite = np.isfinite(raw.xyz).all(axis=0)
+    finite = np.logical_and.reduce(np.isfinite(raw.xyz))
     if not finite.any():
         raise ScanError(f"{path}: no point has valid coordinates. Export the scan again.")
     kept = slice(None) if finite.all() else finite
@@ -54,7 +54,7 @@ def read_with_fields(
     if (reach_m := max(xyz_m.max(), -xyz_m.min())) > MAX_REACH_M:
         raise ScanError(
             f"{path}: points lie up to {reach_m / 1000:,.0f} km from the middle of the scan, and the limit is "
-            f"{MAX_REACH_M // 1000} km. If it is not in metres, say so, for example --units mm; else cut off the strays."
+            f"{MAX_REACH_M // 1000} km. If it is not in metres, say so, for example --units mm; or cut off the strays."
         )
     rgb = None if raw.colour is None else _colour_bytes(raw.colour[kept])
     scan = Scan(xyz_m, rgb, frame, skipped_points=len(finite) - len(xyz_m))

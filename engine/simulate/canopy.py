@@ -13,7 +13,7 @@ from engine.simulate.skeleton import UP, Tier
 
 BARK = Paint((10, 45), (0.05, 0.45), (0.2, 0.6))
 GUARD = Paint((0, 360), (0, 0.25), (0.6, 1))
-LEAF = Paint((65, 150), (0.2, 0.8), (0.2, 0.62))
+LEAF = Paint((55, 150), (0.15, 0.8), (0.2, 0.68))
 TURNED_LEAF = Paint((15, 70), (0.15, 0.9), (0.25, 0.85))
 SKIN = {
     FruitColour.RED: Paint((-22, 16), (0.45, 0.92), (0.35, 0.92)),
@@ -44,7 +44,7 @@ def draw_cultivar(rng: Generator, colour: FruitColour, fruit_diameter_mm: float)
     return Cultivar(
         bark=BARK.narrowed(rng, 0.25),
         leaf=LEAF.narrowed(rng, rng.uniform(0.3, 0.8)),
-        turned_share=rng.choice([0.002, 0.02, 0.06, 0.25], p=[0.3, 0.4, 0.2, 0.1]),
+        turned_share=rng.choice([0.002, 0.02, 0.1, 0.45], p=[0.2, 0.35, 0.3, 0.15]),
         leaf_length_m=rng.uniform(0.06, 0.1),
         leaf_droop=rng.uniform(0.1, 1.0),
         skin=skin,
@@ -111,7 +111,7 @@ def leaves(rng: Generator, tiers: list[Tier], cultivar: Cultivar, area_m2: float
     )
     turned = rng.random((count, 1)) < cultivar.turned_share
     colour = np.where(turned, TURNED_LEAF.draw(rng, count), cultivar.leaf.draw(rng, count))
-    clear = KDTree(crop.centre_m).query(centre_m)[0] > cultivar.fruit_diameter_mm / 2000 + 0.012
+    clear = KDTree(crop.centre_m).query(centre_m)[0] > cultivar.fruit_diameter_mm / 2000 + 0.02
     return Shapes.of(
         centre_m[clear],
         oriented(facing * rng.choice([1, -1], (count, 1), p=[0.8, 0.2]), outward, half_sizes_m)[clear],

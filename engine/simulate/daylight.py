@@ -67,9 +67,10 @@ def photograph(rng: Generator, row: Row, view: View, light: Daylight) -> Floats:
     )
     image *= light.gain.astype(np.float32)
     if light.haze:
+        lines, columns = view.hit.shape
         step = 8  # glare is smooth, so a small image serves
         nearby_sky = ndimage.gaussian_filter((view.hit[::step, ::step] == SKY).astype(np.float32), 3)
-        glare = np.repeat(np.repeat(nearby_sky, step, axis=0), step, axis=1)[: len(image), : image.shape[1]]
+        glare = np.repeat(np.repeat(nearby_sky, step, axis=0), step, axis=1)[:lines, :columns]
         glare = light.haze * (0.25 + glare) * np.linspace(0.1, 1.1, len(image), dtype=np.float32)[:, None] ** 2
         image += glare[..., None] * (light.sky * [0.9, 0.9, 1.15] - 0.5 * image).astype(np.float32)
     return image

@@ -76,7 +76,9 @@ def grass(rng: Generator, start_m: float, end_m: float, half_width_m: float, bar
     heading = UP + rng.normal(0, 0.4, (count, 3)) * [1, 1, 0]
     half_sizes_m = np.column_stack([0.002 + rng.exponential(0.004, count), half_m, 0.15 * half_m])
     axes_m = oriented(np.cross(heading, rng.normal(size=(count, 3))), heading, half_sizes_m)
-    return Shapes.of(foot_m + 0.8 * axes_m[:, 1], axes_m, Form.SADDLE, GRASS.narrowed(rng).draw(rng, count), Part.GROUND)
+    return Shapes.of(
+        foot_m + 0.8 * axes_m[:, 1], axes_m, Form.SADDLE, GRASS.narrowed(rng).draw(rng, count), Part.GROUND
+    )
 
 
 def windfalls(rng: Generator, bases_m: Floats, cultivar: Cultivar, count: int) -> Shapes:

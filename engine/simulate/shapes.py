@@ -9,7 +9,6 @@ from matplotlib.colors import hsv_to_rgb
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-
 from engine.arrays import Floats, Ints, unit
 from engine.names import Part
 from engine.simulate.systems import Range

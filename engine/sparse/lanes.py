@@ -12,7 +12,7 @@ NARROW = 16
 WIDEST = 64 if binding.get_host_cpu_features().get("avx512f") else NARROW
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Lanes(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
         super().__init__(name=f"Lanes{width}")
@@ -22,7 +22,7 @@ VECTOR = ir.VectorType(ir.FloatType(), NARROW)
 
 
 @register_model(Lanes)
-class LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+class LanesModel(models.PrimitiveModel):
     """Several narrow vectors: LLVM makes very slow code for one whose width is not a power of two."""
 
     def __init__(self, manager: Any, lanes: Lanes) -> None:

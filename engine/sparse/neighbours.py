@@ -37,7 +37,9 @@ class NeighbourMap:
         if len(self.source_keys):
             for row, step in zip(table, self.steps.tolist(), strict=True):
                 wanted = self.target_keys + step
-                found = torch.searchsorted(self.source_keys, wanted, out_int32=True).clamp_(max=len(self.source_keys) - 1)
+                found = torch.searchsorted(self.source_keys, wanted, out_int32=True).clamp_(
+                    max=len(self.source_keys) - 1
+                )
                 torch.where(self.source_keys[found] == wanted, found, row, out=row)
         return table
 

@@ -22,7 +22,12 @@ _helpers = ThreadPoolExecutor(thread_name_prefix="convolve")
 
 
 def multiply(
-    features: Tensor, weights: Tensor, neighbours: NeighbourMap, bias: Tensor | None, residual: Tensor | None, relu: bool
+    features: Tensor,
+    weights: Tensor,
+    neighbours: NeighbourMap,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    relu: bool,
 ) -> Tensor:
     x, w, pairs = _padded(features, 1), _padded(weights, NARROW), neighbours.pairs
     out = torch.empty(len(neighbours.target_keys), w.shape[2])

@@ -6,7 +6,12 @@ from engine.sparse.neighbours import NeighbourMap
 
 
 def multiply(
-    features: Tensor, weights: Tensor, neighbours: NeighbourMap, bias: Tensor | None, residual: Tensor | None, relu: bool
+    features: Tensor,
+    weights: Tensor,
+    neighbours: NeighbourMap,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    relu: bool,
 ) -> Tensor:
     out = features.new_zeros(len(neighbours.target_keys), weights.shape[2]) if residual is None else residual.clone()
     for matrix, (source, target) in zip(weights, neighbours.links, strict=True):

@@ -19,7 +19,7 @@ from engine.sparse.voxels import VOXEL_M, voxelise
 
 KEPT_SPACING_M = 0.005  # finer detail does not change the voxels, and costs memory
 SAMPLE_GAP_CELLS = 3200  # between the middles of samples: far wider than a sample, and a whole number of coarse voxels
-LEAST_VOXELS = 2000
+MOST_SAMPLES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,9 @@ def prepare_scene(truth: LabelledScan) -> Scene:
         for table, name, ids in ((truth.fruit, "fruit_id", labels.fruit_id), (truth.trees, "tree_id", labels.tree_id))
     )
     centres = [np.vstack([table[XYZ].to_numpy(float), np.zeros(3)]) for table in (truth.fruit, truth.trees)]
-    kinds = (part == Part.FRUIT, part == Part.FRUIT, part == Part.TRUNK, np.isin(part, (Part.POLE, Part.OTHER)), part >= 0)
-    anchors = [rows[:: len(rows) // 500 + 1].copy() for rows in map(np.flatnonzero, kinds) if len(rows)]
+    fruity = [part == Part.FRUIT] * 5
+    kinds = (*fruity, part == Part.TRUNK, part == Part.POLE, part == Part.OTHER, part == Part.LEAF, part >= 0)
+    anchors: list[Ints] = [rows[:: len(rows) // 500 + 1].copy() for rows in map(np.flatnonzero, kinds) if len(rows)]
     rgb = None if scan.rgb is None else scan.rgb[kept]
     crown_m = scan.xyz_m[kept[part != Part.GROUND]]
     density = max(len(crown_m), 1) / max(len(first_in_each_cell(crown_m, VOXEL_M)), 1)
@@ -62,14 +63,13 @@ class Batch:
 
 
 def draw_batch(rng: Generator, scenes: list[Scene], voxels: int, device: torch.device) -> Batch:
-    """Samples of mixed sizes, adding up to about `voxels`. Small ones teach fruit; large ones, trees."""
+    """One large sample, which teaches trees, and many small ones, which show fruit in many scenes at once."""
     samples: list[tuple[Ints, Floats, Targets]] = []
-    left = voxels
-    while left > voxels / 8 and len(samples) < 32:
+    left, size = voxels, voxels * rng.uniform(0.25, 0.7)
+    while left > 0 and len(samples) < MOST_SAMPLES:
         scene = scenes[rng.integers(len(scenes))]
-        size = min(np.exp(rng.uniform(np.log(LEAST_VOXELS), np.log(max(voxels, LEAST_VOXELS)))), left)
         samples.append(_sample(rng, scene, int(size * scene.points_per_voxel), len(samples)))
-        left -= len(samples[-1][0])
+        left, size = left - len(samples[-1][0]), voxels * rng.uniform(0.02, 0.06)
     keys, features, parts = zip(*samples, strict=True)
     borders = (MIDDLE + SAMPLE_GAP_CELLS * np.arange(1, len(samples)) - SAMPLE_GAP_CELLS // 2) * PLACES[0]
     level = Level(Grid(torch.from_numpy(np.concatenate(keys)).to(device)), torch.from_numpy(borders).to(device))
@@ -79,7 +79,7 @@ def draw_batch(rng: Generator, scenes: list[Scene], voxels: int, device: torch.d
 
 def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints, Floats, Targets]:
     """The keys, features and targets of one crop, moved to its place in the batch."""
-    middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.08, 3)
+    middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.05, 3)
     rows = _box(rng, scene.xyz_m, middle_m, points)
     warp = _draw_warp(rng)
 
@@ -94,7 +94,9 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints
 
     centre_m = moved(scene.fruit_centre_m)[fruit]
     slices = np.unique(tree[on_trunk] * 1000 + np.floor(xyz_m[on_trunk, 2] / 0.05), return_inverse=True)[1]
-    centre_m[on_trunk] = group_means(xyz_m[on_trunk], slices)[slices]
+    axis_m = group_means(xyz_m[on_trunk], slices)[slices]
+    level = group_means(np.square(axis_m - xyz_m[on_trunk]), slices).sum(axis=1) > 0.12**2  # slices along a cordon
+    centre_m[on_trunk] = np.where(level[slices, None], xyz_m[on_trunk], axis_m)
     # The base at the voxel's own height, so that a tilted sample keeps its trees' axes.
     base_m = scene.tree_base_m[tree]
     base_m[:, 2] = scene.xyz_m[rows, 2]

@@ -22,6 +22,7 @@ from engine.training.crops import Scene, draw_batch
 
 CHECKPOINT_STEPS = 100
 WARM_UP_STEPS = 50
+GUIDED_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ def train(
 
     def gradients(step: int, index: int) -> tuple[tuple[Tensor, ...], dict[str, Tensor]]:
         batch = draw_batch(np.random.default_rng([recipe.seed, step, index]), scenes, recipe.voxels, device)
-        output = network(batch.features, batch.level, batch.targets.instance >= 0)
+        # Once it can find them itself, the network picks its voters, or their very presence would give the answer away.
+        guided = start_from is None and step <= GUIDED_STEPS
+        output = network(batch.features, batch.level, batch.targets.instance >= 0 if guided else None)
         terms = losses(output, batch.targets, recipe.hcl)
         return torch.autograd.grad(torch.stack(list(terms.values())).sum(), parameters, materialize_grads=True), terms
 

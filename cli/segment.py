@@ -1,0 +1,37 @@
+"""pomarium segment"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cli.console import describe_counts, err, progress_bar
+from cli.console import out as console
+from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+
+
+def segment(
+    scan: Annotated[Path, Argument(help="A LAS, LAZ or PLY file.")],
+    out: Annotated[Path, Option(help="Folder for trees.csv, fruit.csv, summary.json, labelled.laz.", file_okay=False)],
+    model: ModelOption = None,
+    cloud: Annotated[bool, Option(help="Write labelled.laz, which takes about as long as counting.")] = True,
+    units: UnitsOption = None,
+    up: UpOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Count a scan's fruit into files. Nothing is stored in the database."""
+    from engine.scan.read import read_scan
+
+    with progress_bar(f"Counting {scan.name}") as report:
+        points = read_scan(scan, units, up)
+
+        # After the reading, so that a bad file is refused without waiting for torch.
+        from engine.haenet.weights import load_model
+        from engine.orchard.results import write_results
+        from engine.orchard.segment import segment_scan
+
+        found = segment_scan(points, load_model(model, device), report)
+        write_results(out, found, cloud=cloud)
+    for note in found.notes:
+        err.print(f"{scan}: {note}")
+    console.print(f"{scan.name}: {describe_counts(len(found.trees), found.fruit_count)}. Results are in {out}")

@@ -1,0 +1,11 @@
+services:
+  pomarium:
+    build: .
+    restart: unless-stopped
+    ports:
+      - "127.0.0.1:8501:8501" # This machine only: the dashboard has no login.
+    volumes:
+      - records:/data
+
+volumes:
+  records:

@@ -1,0 +1,54 @@
+"""The web server: the pages, the data behind their maps, and the worker that counts uploads."""
+
+import errno
+import ipaddress
+import socket
+from functools import partial
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from dashboard.app import show_app
+from dashboard.layer_data import layer_routes
+from engine.errors import PomariumError
+from scheduler.farm import Farm
+from scheduler.supervisor import running_worker
+
+SETTINGS = {
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "minimal",
+    "client.showErrorLinks": False,
+    "logger.hideWelcomeMessage": True,  # It would look up the machine's public address.
+    "logger.level": "warning",
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": 2000,  # MB
+    "theme.base": "light",
+    "theme.primaryColor": "#2f6b3c",
+    "theme.backgroundColor": "#fcfcf8",
+    "theme.secondaryBackgroundColor": "#f0f2e8",
+    "theme.textColor": "#22291f",
+}
+
+
+def run_server(farm: Farm, host: str, port: int) -> None:
+    """Serve until interrupted."""
+    local = _check_address(host, port)
+    farm.database.connect().close()  # Any fault in the records is told now, in the terminal.
+    # Otherwise a web page could point a name of its own at this machine, and read the farm through it.
+    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost", "127.0.0.1"])] if local else []
+    app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
+    print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
+    with running_worker(farm):
+        app.run(config=SETTINGS | {"server.address": host, "server.port": port})
+
+
+def _check_address(host: str, port: int) -> bool:
+    """Make sure that the address is free. True if only this machine can reach it."""
+    try:
+        with socket.create_server((host, port)) as trial:
+            return ipaddress.ip_address(trial.getsockname()[0]).is_loopback
+    except OSError as error:
+        fix = "Stop what is using it, or give another --port." if error.errno == errno.EADDRINUSE else "Check --host."
+        raise PomariumError(f"Cannot listen on {host}:{port}: {error.strerror}. {fix}") from error

@@ -1,0 +1,10 @@
+"""Alembic runs this with the connection that `db.connect` hands it."""
+
+from alembic import context
+
+from db.models import Base
+
+context.configure(
+    connection=context.config.attributes["connection"], target_metadata=Base.metadata, render_as_batch=True
+)
+context.run_migrations()

@@ -1,0 +1,93 @@
+"""From a scan to its trees and fruit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.haenet.predict import Prediction, predict
+from engine.haenet.weights import Model
+from engine.names import Part
+from engine.orchard.fruit import Crop, find_fruit
+from engine.orchard.ground import Ground
+from engine.orchard.measures import CROWN_PARTS, crown_owners, is_too_sparse, measure_trees
+from engine.orchard.trees import Stand, find_trees
+from engine.scan.cloud import Labels, Scan
+from engine.scan.tiles import TILE_POINTS
+
+TOO_SPARSE = (
+    "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
+    "Scan closer or more slowly. If the file is not in metres, give its units, for example --units mm."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """Both tables are in the scan's local metres. Ids count from 1."""
+
+    scan: Scan
+    model_version: str
+    trees: pd.DataFrame  # tree_id, x, y, z, height_m, trunk_diameter_mm, fruit_count, flags
+    fruit: pd.DataFrame  # fruit_id, tree_id, x, y, z, diameter_mm, confidence
+    too_sparse: bool
+    prediction: Prediction
+    stand: Stand
+    crop: Crop
+
+    @property
+    def fruit_count(self) -> int | None:
+        """None where the scan cannot show whether there is fruit."""
+        uncounted = self.trees.fruit_count.isna().all() if len(self.trees) else self.too_sparse
+        return None if uncounted and self.fruit.empty else len(self.fruit)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about this result, in plain words."""
+        notes = {
+            TOO_SPARSE: self.too_sparse,
+            f"{self.scan.skipped_points:,} points had no valid coordinates and are left out.": self.scan.skipped_points,
+            "The scan has no colour, so fruit was found by its shape alone.": self.scan.rgb is None and len(self.fruit),
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    @cached_property
+    def labels(self) -> Labels:
+        """A label for every point. Made on demand, since counting does not need it."""
+        part, vote = self.prediction.part, self.prediction.vote
+        fruit = np.append(self.crop.of_vote, -1)[vote]
+        fruit[~np.isin(fruit + 1, self.fruit.fruit_id, kind="table")] = -1
+        tree = np.append(self.stand.of_vote, -1)[vote]
+        rest = np.isin(part, CROWN_PARTS) & (tree < 0) & (fruit < 0)
+        tree[rest] = crown_owners(self.scan.xyz_m[rest], self.prediction.votes, self.stand)
+        tree[fruit >= 0] = self.stand.of_fruit[fruit[fruit >= 0]]
+        part = np.where((part == Part.FRUIT) & (fruit < 0), np.uint8(Part.LEAF), part)  # Its cluster was rejected.
+        return Labels(part, (tree + 1).astype(np.uint32), (fruit + 1).astype(np.uint32))
+
+
+def segment_scan(
+    scan: Scan, model: Model, report: Callable[[float], None] = lambda share: None, tile_points: int = TILE_POINTS
+) -> Segmentation:
+    prediction = predict(scan, model, report, tile_points)
+    on_ground = prediction.part[prediction.sample] == Part.GROUND
+    ground = Ground(scan.xyz_m[prediction.sample[on_ground]])
+    crop = find_fruit(prediction.votes, ground)
+    stand = find_trees(prediction.votes, crop, ground)
+    trees = measure_trees(scan, prediction, stand, ground)
+    too_sparse = is_too_sparse(prediction.density[~on_ground] if (~on_ground).any() else prediction.density)
+    countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
+    fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)
+    return Segmentation(scan, model.version, trees, fruit, too_sparse, prediction, stand, crop)
+
+
+def _fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "fruit_id": np.arange(1, len(crop.confidence) + 1),
+            "tree_id": pd.Series(stand.of_fruit + 1, dtype="Int64").mask(stand.of_fruit < 0),
+            **dict(zip("xyz", crop.centre_m.T, strict=True)),
+            "diameter_mm": (1000 * crop.diameter_m).round(1),
+            "confidence": crop.confidence.round(3),
+        }
+    )

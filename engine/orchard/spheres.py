@@ -1,0 +1,40 @@
+"""Fit many spheres, or circles, at once."""
+
+import numpy as np
+
+from engine.arrays import Floats, Ints
+
+ROUNDS = 6
+NOISE_M = 0.003  # a point this far off the surface has half the weight
+GUESS_WEIGHT = 1.0  # the first guess at a centre counts as much as this many points
+
+
+def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats) -> tuple[Floats, Floats]:
+    """Robust least squares (Cauchy weights) for each group of (M, D) points.
+
+    A shallow cap hardly fixes a sphere, so each centre is held lightly to its guess.
+
+    Args:
+        group: (M,) numbers from 0 to G - 1, each used at least once.
+        guess_m: (G, D) first guesses at the centres.
+
+    Returns:
+        Centres (G, D) and radii (G,).
+    """
+    count, dimensions = guess_m.shape
+    if not count:
+        return guess_m, np.zeros(0)
+    offset_m = (points_m - guess_m[group]).T.astype(np.float64)
+    state_m = np.zeros((dimensions + 1, count))  # the centre's shift from its guess, then the radius
+    state_m[-1] = np.bincount(group, np.linalg.norm(offset_m, axis=0)) / np.bincount(group)
+    prior = np.diag([GUESS_WEIGHT] * dimensions + [1e-9])
+    for _ in range(ROUNDS):
+        outward_m = offset_m - state_m[:-1, group]
+        distance_m = np.maximum(np.linalg.norm(outward_m, axis=0), 1e-9)
+        error_m = distance_m - state_m[-1, group]
+        slopes = np.vstack([outward_m / distance_m, np.ones(len(group))])
+        weighted = slopes / (1 + (error_m / NOISE_M) ** 2)
+        normal = np.array([[np.bincount(group, a * b) for b in slopes] for a in weighted]).T + prior
+        pull_m = np.array([np.bincount(group, a * error_m) for a in weighted]) - prior @ state_m
+        state_m += np.linalg.solve(normal, pull_m.T[..., None])[..., 0].T
+    return guess_m + state_m[:-1].T, state_m[-1]

@@ -1,0 +1,120 @@
+"""Claim jobs and run them, in a worker process or in the command that queued them."""
+
+import logging
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pkgutil import resolve_name
+from threading import Event, Thread
+
+from sqlalchemy.exc import OperationalError
+
+from db import jobs
+from db.connect import writing
+from db.jobs import Job
+from db.models import Status
+from engine.errors import PomariumError
+from scheduler.demo_plan import SIMULATE_ROW
+from scheduler.farm import Farm
+from scheduler.intake import COUNT_SCAN, dismiss_failure
+
+# By name, so that the dashboard's process never loads torch or numba.
+HANDLERS = {COUNT_SCAN: "scheduler.counting:count_scan", SIMULATE_ROW: "scheduler.demo:simulate_row"}
+MOST_ATTEMPTS = 3
+POLL_S, HEARTBEAT_S = 0.25, 1.0
+
+log = logging.getLogger(__name__)
+
+
+def run_next(farm: Farm, job_id: int | None = None, report: Callable[[float], None] = lambda share: None) -> bool:
+    """Run the next free job, or the given one. False if there was none to take."""
+    with writing(farm.database) as conn:
+        job = jobs.claim(conn, job_id)
+    if job is None:
+        return False
+    try:
+        _attempt(farm, job, report)
+    except KeyboardInterrupt:
+        with writing(farm.database) as conn:
+            jobs.release(conn, job)
+        raise
+    except PomariumError as error:
+        _fail(farm, job, str(error))
+    except MemoryError:
+        _fail(farm, job, f"{job.title}: there is not enough memory for it. Split the scan into parts.")
+    except Exception as error:  # One bad job must not stop the queue.
+        log.exception("%s failed", job.title)
+        _fail(farm, job, f"{job.title}: this could not be finished ({error!r}). The log has the details.")
+    return True
+
+
+def see_through(farm: Farm, job_id: int, report: Callable[[float], None]) -> None:
+    """Run a job here, or follow the worker that has it. A failure is raised, and leaves no trace."""
+    while True:
+        run_next(farm, job_id, report)
+        with farm.database.connect() as conn:
+            job = jobs.find(conn, job_id)
+        if job is None or job.status == Status.DONE:
+            return
+        if job.status == Status.FAILED:
+            dismiss_failure(farm, job_id)
+            raise PomariumError(job.message)
+        report(job.progress)
+        time.sleep(POLL_S)
+
+
+def work(farm: Farm) -> None:
+    """A worker process's whole life. It ends with its parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, so that it stops us once.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    parent = multiprocessing.parent_process()
+    with suppress(KeyboardInterrupt):
+        resolve_name(HANDLERS[COUNT_SCAN])  # Pay for the imports before the first upload.
+        while parent is not None and parent.is_alive():
+            if not run_next(farm):
+                time.sleep(POLL_S)
+
+
+def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
+    if job.attempts > MOST_ATTEMPTS:
+        raise PomariumError(
+            f"{job.title}: work on it was cut off {MOST_ATTEMPTS} times, most likely for lack of memory. "
+            "Split the scan into parts."
+        )
+    with _leased(farm, job, report) as advance:
+        store = resolve_name(HANDLERS[job.kind])(farm, job.payload, advance)
+    with writing(farm.database) as conn:
+        if jobs.finish(conn, job):
+            store(conn)
+
+
+def _fail(farm: Farm, job: Job, message: str) -> None:
+    with writing(farm.database) as conn:
+        if jobs.finish(conn, job, message) and job.kind == COUNT_SCAN:
+            farm.remove_files(job.payload["sha256"])
+
+
+@contextmanager
+def _leased(farm: Farm, job: Job, report: Callable[[float], None]) -> Iterator[Callable[[float], None]]:
+    """Keep the job's lease and progress fresh from a thread. Yields the function that takes the progress."""
+    progress, stop = 0.0, Event()
+
+    def advance(share: float) -> None:
+        nonlocal progress
+        progress = share
+        report(share)
+
+    def beat() -> None:
+        while not stop.wait(HEARTBEAT_S):
+            with suppress(OperationalError), writing(farm.database) as conn:  # If it is busy, the next beat will do.
+                jobs.renew(conn, job, progress)
+
+    heart = Thread(target=beat, daemon=True)
+    heart.start()
+    try:
+        yield advance
+    finally:
+        stop.set()
+        heart.join()
