@@ -83,7 +83,6 @@ def work_in_progress(farm: Farm, shown: pd.DataFrame) -> None:
 
 def cloud(farm: Farm, scan_id: int, tree_number: int) -> None:
     """One tree in 3D, or the whole scan for number 0."""
-    scan_id, tree_number = int(scan_id), int(tree_number)  # SQLite takes NumPy's integers for bytes.
     points, fruit_m = data.preview(farm, scan_id, tree_number)
     frame = st.container(border=True)
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -1,16 +1,20 @@
 """Open the database, bringing its tables up to date."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
 BUSY_TIMEOUT_S = 60
+
+sqlite3.register_adapter(np.int64, int)  # Ids come out of DataFrames, and would be sent as bytes that match nothing.
 
 
 def open_database(url: str | URL) -> Engine:

@@ -47,4 +47,4 @@ def show(farm: Farm) -> None:
             st.write(f"The block's average is {figure(block.fruit_count.mean())} fruit a tree.")
         for flag in tree["flags"].split():
             st.warning(f"{FLAG_WORDS[flag]}.")
-        widgets.size_chart(data.fruit_sizes_mm(farm, int(tree.scan_id), int(tree.number)))
+        widgets.size_chart(data.fruit_sizes_mm(farm, tree.scan_id, tree.number))

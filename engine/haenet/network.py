@@ -89,7 +89,7 @@ class HaeNet(nn.Module):
         levels, encoded = self._encode(features, finest)
         starts = self.hfe(encoded[-1], levels[-1]) if self.hfe else (encoded[-1],) * 3
         gates = cast(list[Cdag], self.gates)
-        skips = [gate.prepare(x, level) for gate, x, level in zip(gates, encoded, levels, strict=False)]
+        skips: Sequence[Skip | Tensor] = [gate.prepare(x, level) for gate, x, level in zip(gates, encoded, levels, strict=False)]
         stages = [
             Stage(level.grid.down.transposed, level.grid.around(), skip)
             for level, skip in zip(levels[:-1], skips or encoded, strict=False)

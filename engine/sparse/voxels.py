@@ -29,7 +29,8 @@ def voxelise(xyz_m: Floats, rgb: Bytes | None) -> Voxels:
     keys = keys[order]
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     colour = np.empty((0, 3), np.uint8) if rgb is None else rgb
-    return Voxels(keys[starts], *_summarise(xyz_m, colour, order, np.append(starts, len(keys))), order[starts])
+    mean_m, features, of_point = _summarise(xyz_m, colour, order, np.append(starts, len(keys)))
+    return Voxels(keys[starts], mean_m, features, of_point, order[starts])
 
 
 @njit(cache=True, nogil=True)
