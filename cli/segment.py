@@ -1,5 +1,6 @@
 """pomarium segment"""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -22,15 +23,15 @@ def segment(
     """Count a scan's fruit into files. Nothing is stored in the database."""
     from engine.scan.read import read_scan
 
-    with progress_bar(f"Counting {scan.name}") as report:
-        points = read_scan(scan, units, up)
+    with progress_bar(f"Counting {scan.name}") as report, ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(read_scan, scan, units, up)  # Meanwhile torch loads and the GPU starts.
 
-        # After the reading, so that a bad file is refused without waiting for torch.
         from engine.haenet.weights import load_model
         from engine.orchard.results import write_results
         from engine.orchard.segment import segment_scan
 
-        found = segment_scan(points, load_model(model, device), report)
+        loaded = load_model(model, device)
+        found = segment_scan(reading.result(), loaded, report)
         write_results(out, found, cloud=cloud)
     for note in found.notes:
         err.print(f"{scan}: {note}")

@@ -1,6 +1,7 @@
 """pomarium train and pomarium evaluate"""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -13,23 +14,25 @@ from cli.console import progress_bar
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.names import Preset
 
-Labelled = Annotated[list[Path], Argument(help="Labelled scans, or folders of them.")]
 LOG_STEPS = 100
 
 
 def train(
-    scans: Labelled,
     out: Annotated[Path, Option(help="The run's folder. Give it again to resume.", file_okay=False)],
+    scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int, Option(min=1)] = 6000,
-    voxels: Annotated[int, Option(min=1000, help="In a batch.")] = 40_000,
+    voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 24,000; on a GPU, 400,000.")] = None,
     batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
-    learning_rate: Annotated[float, Option(min=0)] = 5e-3,
+    learning_rate: Annotated[float, Option(min=0)] = 0.012,
     muon: Annotated[bool, Option("--muon/--adamw", help="The optimiser for the convolutions.")] = True,
     hfe: bool = True,
     cdag: bool = True,
     hcl: bool = True,
     seed: Annotated[int, Option(min=0)] = 0,
+    workers: Annotated[
+        int | None, Option(min=0, help="Processes that make batches. Default: on a GPU, one a core.")
+    ] = None,
     start_from: Annotated[Path | None, Option(help="Weights to fine-tune. They set the architecture.")] = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
@@ -38,13 +41,16 @@ def train(
     """Train HAE-Net on labelled scans."""
     import pandas as pd
 
-    from engine.haenet.weights import choose_device
+    from engine.haenet.model import choose_device
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training import train as training
     from engine.training.crops import prepare_scene
 
+    chosen, paths, scenes = choose_device(device), find_labelled(scans or []), []
+    on_gpu = chosen.type == "cuda"
+    voxels = voxels or (400_000 if on_gpu else 24_000)
+    workers = on_gpu * ((os.cpu_count() or 1) - 1) if workers is None else workers
     recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
-    chosen, paths, scenes = choose_device(device), find_labelled(scans), []
     with progress_bar("Reading") as report:
         for path in paths:
             scenes.append(prepare_scene(load_labelled(path, units, up)))
@@ -61,12 +67,14 @@ def train(
                 recent.clear()
 
         command = shlex.join(["pomarium", *sys.argv[1:]])
-        weights = training.train(scenes, recipe, out, chosen, start_from=start_from, command=command, report=log)
+        weights = training.train(
+            scenes, recipe, out, chosen, workers=workers, start_from=start_from, command=command, report=log
+        )
     console.print(f"Weights are in {weights}")
 
 
 def evaluate(
-    scans: Labelled,
+    scans: Annotated[list[Path], Argument(help="Labelled scans, or folders of them.")],
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,

@@ -45,7 +45,7 @@ def count_scan(farm: Farm, request: dict[str, Any], report: Callable[[float], No
     facts = {name: request[name] for name in ("name", "sha256", "units", "up")} | {
         "captured_on": date.fromisoformat(request["captured_on"]),
         "points": len(scan.xyz_m),
-        "model_version": found.model_version,
+        "model_version": found.model.version,
         "tree_count": len(found.trees),
         "fruit_count": found.fruit_count,
         "notes": " ".join(found.notes),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from engine.haenet.layers import bottleneck, kernel
+from engine.haenet.layers import SparseLayer, bottleneck, kernel
 from engine.haenet.levels import Level
 from engine.sparse.convolution import convolve
 
@@ -17,14 +17,14 @@ class Skip:
     """An encoder level's features, with the gate's terms that depend on them alone, for every decoder."""
 
     features: Tensor  # (N, C)
-    multi_scale: Tensor  # (N, DECODERS): A_multi before its sigmoid
-    fusion: Tensor  # (N, 2 * DECODERS): the two halves of equation 10's convolution
+    multi_scale: Tensor  # (N, DECODERS): A_multi before its bias and sigmoid
+    fusion: Tensor  # (N, 2 * DECODERS): the two halves of equation 10's convolution, A_channel included
 
     def rows(self, chosen: Tensor) -> "Skip":
         return Skip(*(x.index_select(0, chosen) for x in (self.features, self.multi_scale, self.fusion)))
 
 
-class Cdag(nn.Module):
+class Cdag(SparseLayer):
     """The three decoders' gates at one level.
 
     A_multi and P2 are one number a voxel, and the maps that lead to them are linear. So each chain of
@@ -43,8 +43,11 @@ class Cdag(nn.Module):
         self.spatial = nn.ModuleList(nn.Linear(hidden, 1) for _ in range(DECODERS))
 
     def prepare(self, x: Tensor, level: Level) -> Skip:
-        near = convolve(x, self.near.view(27, -1, DECODERS), level.grid.around(), bias=self.biases[0])
-        multi_scale = near + convolve(x, self.far.view(27, -1, DECODERS), level.grid.around(dilation=3))  # eq. 8
+        near, far = (
+            convolve(x, weights.view(27, -1, DECODERS), level.grid.around(dilation=dilation), backend=self.backend)
+            for weights, dilation in ((self.near, 1), (self.far, 3))
+        )
+        multi_scale = near + far  # eq. 8
         pooled = torch.stack([level.means(x), level.peaks(x)])  # (2, samples, C)
         channel = torch.stack([torch.sigmoid(mlp(pooled)).sum(dim=0) for mlp in self.channel], dim=2)  # eq. 7
         matrices = torch.cat([self.fuse_plain.expand_as(channel), channel * self.fuse_weighted], dim=2)
@@ -53,9 +56,9 @@ class Cdag(nn.Module):
     def forward(self, skip: Skip, signal: Tensor, decoder: int) -> Tensor:
         """The skip's features as the given decoder gets them, gated by a decoder's (N, C_decoder) features."""
         x = skip.features
-        hidden = self.from_encoder[decoder](x).addmm_(signal, self.from_decoder[decoder]).relu_()
+        hidden = self.from_encoder[decoder](x).addmm_(signal, self.from_decoder[decoder].to(x.dtype)).relu_()
         spatial = torch.sigmoid(self.spatial[decoder](hidden)[:, 0])  # eq. 6
-        attention = spatial + torch.sigmoid(skip.multi_scale[:, decoder])  # eq. 9; A_channel is in the fusion terms
+        attention = spatial + torch.sigmoid(skip.multi_scale[:, decoder] + self.biases[0, decoder])  # eq. 9
         plain, weighted = skip.fusion[:, decoder], skip.fusion[:, DECODERS + decoder]
         fused = torch.sigmoid(plain + attention * weighted + self.biases[1, decoder])  # eq. 10
         return x * (1 + fused * spatial)[:, None]  # eq. 11

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from engine.sparse.backends import Backend
 from engine.sparse.convolution import convolve
 from engine.sparse.neighbours import NeighbourMap
 
@@ -12,7 +13,17 @@ def kernel(offsets: int, c_in: int, c_out: int) -> nn.Parameter:
     return nn.Parameter(torch.randn(offsets * c_in, c_out) * (offsets * c_in) ** -0.5)
 
 
-class Conv(nn.Module):
+class SparseLayer(nn.Module):
+    backend: Backend | None = None
+
+
+def use_backend(network: nn.Module, backend: Backend) -> None:
+    for layer in network.modules():
+        if isinstance(layer, SparseLayer):
+            layer.backend = backend
+
+
+class Conv(SparseLayer):
     """Convolution, batch norm and ReLU."""
 
     def __init__(self, c_in: int, c_out: int, size: int = 3) -> None:
@@ -24,11 +35,11 @@ class Conv(nn.Module):
     def forward(self, x: Tensor, neighbours: NeighbourMap, residual: Tensor | None = None) -> Tensor:
         weights, norm = self.kernel.view(self.shape), self.norm
         if self.training and len(neighbours.target_keys) > 1:  # One voxel has no variance.
-            y: Tensor = norm(convolve(x, weights, neighbours))
+            y: Tensor = norm(convolve(x, weights, neighbours, backend=self.backend))
             return (y if residual is None else y.add_(residual)).relu_()
         scale = norm.weight * torch.rsqrt(norm.get_buffer("running_var") + norm.eps)
         bias = norm.bias - norm.get_buffer("running_mean") * scale
-        return convolve(x, weights * scale, neighbours, bias=bias, residual=residual, relu=True)
+        return convolve(x, weights * scale, neighbours, bias=bias, residual=residual, relu=True, backend=self.backend)
 
 
 class Residual(nn.Module):

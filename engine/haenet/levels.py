@@ -28,7 +28,7 @@ class Level:
 
     def means(self, x: Tensor) -> Tensor:
         """Global average pooling, as (samples, C)."""
-        return torch.stack([part.sum(dim=0) / len(part) for part in x.split(self.sizes)])
+        return torch.stack([part.mean(dim=0) for part in x.split(self.sizes)])
 
     def peaks(self, x: Tensor) -> Tensor:
         """Global max pooling, as (samples, C). Only one voxel a channel would take its gradient, so none does."""

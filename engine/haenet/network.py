@@ -89,13 +89,16 @@ class HaeNet(nn.Module):
         levels, encoded = self._encode(features, finest)
         starts = self.hfe(encoded[-1], levels[-1]) if self.hfe else (encoded[-1],) * 3
         gates = cast(list[Cdag], self.gates)
-        skips: Sequence[Skip | Tensor] = [gate.prepare(x, level) for gate, x, level in zip(gates, encoded, levels, strict=False)]
+        skips: Sequence[Skip | Tensor] = [
+            gate.prepare(x, level) for gate, x, level in zip(gates, encoded, levels, strict=False)
+        ]
         stages = [
             Stage(level.grid.down.transposed, level.grid.around(), skip)
             for level, skip in zip(levels[:-1], skips or encoded, strict=False)
         ]
         logits, signals = self._decode(SEMANTIC, starts[SEMANTIC], stages, None)
 
+        logits = logits.float()
         chances = logits.detach().T.softmax(dim=0)
         voting = chances[Part.FRUIT] + chances[Part.TRUNK] > THING_CHANCE
         voters = torch.nonzero(voting if must_vote is None else voting | must_vote)[:, 0]
@@ -104,6 +107,7 @@ class HaeNet(nn.Module):
         to_instance, _ = self._decode(INSTANCE, starts[INSTANCE], stages, signals)
         if not self.architecture.focused_levels:
             to_tree, to_instance = to_tree[voters], to_instance[voters]
+        to_tree, to_instance = to_tree.float(), to_instance.float()
         voter_logits = logits.detach()[voters]
         voter_logits[:, Part.TRUNK] += to_tree[:, 3]
         voter_logits[:, Part.FRUIT] += to_instance[:, 3]

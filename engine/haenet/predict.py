@@ -1,24 +1,29 @@
 """Run the network over a scan, tile by tile. Votes are clustered later, all together, so no seam splits a fruit."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, fields
+from functools import partial
+from threading import Lock
 
 import numpy as np
 import torch
 
-from engine.arrays import Bools, Bytes, Floats, Ints
-from engine.haenet.levels import Level
-from engine.haenet.weights import Model
+from engine.arrays import Floats, Ints
+from engine.errors import PomariumError
+from engine.haenet.model import Model
 from engine.names import Part
 from engine.scan.cloud import Scan
-from engine.scan.tiles import TILE_POINTS, Tile, split_into_tiles
-from engine.sparse.grid import Grid
+from engine.scan.tiles import Tile, halve
 from engine.sparse.keys import corner_mask
 from engine.sparse.voxels import voxelise
 from engine.threads import network_threads
 
 MOST_TILES_AT_ONCE = 4  # bounds memory; further cores work inside the tiles
 SAMPLE_STEP = 7
+
+# One tile is on the GPU at a time, which bounds its memory, while other threads get the next ones ready.
+_gpu = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,61 +39,72 @@ class Votes:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    part: Ints  # (N,), for each point
+    """For N points: a tile's core, or a whole scan."""
+
+    part: Ints  # (N,)
     vote: Ints  # (N,), the row of each point's vote; -1 for none
     votes: Votes
-    sample: Ints  # (S,), points that are spread evenly over the surfaces
+    sample: Ints  # (S,), rows of the scan that are spread evenly over the surfaces
     density: Ints  # (S,), occupied voxels in the 4 cm cube round each of those
 
 
-def predict(
-    scan: Scan, model: Model, report: Callable[[float], None] = lambda share: None, tile_points: int = TILE_POINTS
-) -> Prediction:
-    tiles = split_into_tiles(scan.xyz_m, tile_points)
-
-    def run(tile: Tile) -> Prediction:
-        rgb = None if scan.rgb is None else scan.rgb.take(tile.rows, axis=0)
-        return predict_tile(scan.xyz_m.take(tile.rows, axis=0), rgb, tile.core, model)
-
-    part, vote = np.empty(len(scan.xyz_m), np.uint8), np.empty(len(scan.xyz_m), np.int32)
-    votes: list[Votes] = []
-    samples, densities, cast = [], [], 0
+def predict_tiles(scan: Scan, tiles: list[Tile], model: Model) -> Iterator[tuple[Ints, Prediction]]:
+    """Each tile's core rows and their prediction. Later tiles run while the caller works on this one."""
     with network_threads(min(len(tiles), MOST_TILES_AT_ONCE)) as pool:
-        for tile, found in zip(tiles, pool.map(run, tiles), strict=True):
-            rows = tile.rows[tile.core]
-            part[rows], vote[rows] = found.part, np.where(found.vote < 0, -1, found.vote + cast)
-            votes.append(found.votes)
-            samples.append(tile.rows[found.sample])
-            densities.append(found.density)
-            cast += len(found.votes.part)
-            report(len(votes) / len(tiles))
-    joined = Votes(*(np.concatenate([getattr(some, field.name) for some in votes]) for field in fields(Votes)))
-    return Prediction(part, vote, joined, np.concatenate(samples), np.concatenate(densities))
+        for pieces in pool.map(partial(_predict_fitting, scan, model), tiles):
+            yield from pieces
+
+
+def join(pieces: list[tuple[Ints, Prediction]]) -> Prediction:
+    """The whole scan's prediction, from those of all its tiles."""
+    points = sum(len(rows) for rows, _ in pieces)
+    part, vote, cast = np.empty(points, np.uint8), np.empty(points, np.int32), 0
+    for rows, piece in pieces:
+        part[rows], vote[rows] = piece.part, np.where(piece.vote < 0, -1, piece.vote + cast)
+        cast += len(piece.votes.part)
+    votes = Votes(*(np.concatenate([getattr(p.votes, field.name) for _, p in pieces]) for field in fields(Votes)))
+    sample, density = (np.concatenate([getattr(p, name) for _, p in pieces]) for name in ("sample", "density"))
+    return Prediction(part, vote, votes, sample, density)
+
+
+def _predict_fitting(scan: Scan, model: Model, tile: Tile) -> list[tuple[Ints, Prediction]]:
+    """The tile whole or, if the GPU's memory is too small, in halves."""
+    with suppress(torch.OutOfMemoryError):  # Leaving this block drops the traceback, and the tensors that it holds.
+        return [(tile.rows[tile.core], _predict(scan, model, tile))]
+    halves = halve(scan.xyz_m, tile)
+    if len(halves) < 2:
+        raise PomariumError("The GPU has no room for even the smallest tile. Free its memory, or use --device cpu.")
+    return [piece for half in halves for piece in _predict_fitting(scan, model, half)]
 
 
 @torch.inference_mode()
-def predict_tile(xyz_m: Floats, rgb: Bytes | None, core: Bools, model: Model) -> Prediction:
-    """The prediction for a tile's core points. Its sample counts rows of the whole tile."""
-    voxels = voxelise(xyz_m, rgb)
-    keys = torch.from_numpy(voxels.keys).to(model.device)
-    output = model.network(torch.from_numpy(voxels.features).to(model.device), Level(Grid(keys), keys[:0]))
-    part = output.logits.cpu().numpy().argmax(axis=1).astype(np.uint8)
+def _predict(scan: Scan, model: Model, tile: Tile) -> Prediction:
+    xyz_m, core = torch.from_numpy(scan.xyz_m.take(tile.rows, axis=0)), torch.from_numpy(tile.core)
+    rgb = None if scan.rgb is None else torch.from_numpy(scan.rgb.take(tile.rows, axis=0))
+    with _gpu if model.device.type == "cuda" else nullcontext():
+        core = core.to(model.device)
+        voxels = voxelise(xyz_m.to(model.device), None if rgb is None else rgb.to(model.device))
+        output, in_core = model.run(voxels), core[voxels.a_point]
+        part = output.logits.max(dim=1).indices.byte()
+        chance, voted_part = output.voter_logits.softmax(dim=1).max(dim=1)
+        part[output.voters] = voted_part.byte()
 
-    voters = output.voters.cpu().numpy()
-    part[voters] = output.voter_logits.cpu().numpy().argmax(axis=1)
-    own = core[voxels.a_point[voters]] & np.isin(part[voters], (Part.FRUIT, Part.TRUNK))
-    chance = output.voter_logits.softmax(dim=1).amax(dim=1)
-    to_centre_m, to_tree_m, chances = (x.cpu().numpy()[own] for x in (output.to_instance_m, output.to_tree_m, chance))
-    voters = voters[own]
-    at_m = voxels.xyz_m[voters]
-    votes = Votes(at_m, at_m + to_centre_m, (at_m + to_tree_m)[:, :2], part[voters], chances)
-    vote = np.full(len(part), -1, np.int32)
-    vote[voters] = np.arange(len(voters))
+        own = in_core[output.voters] & ((voted_part == Part.FRUIT) | (voted_part == Part.TRUNK))
+        voters = output.voters[own]
+        at_m = voxels.xyz_m[voters]
+        votes = (
+            at_m,
+            at_m + output.to_instance_m[own],
+            (at_m + output.to_tree_m[own])[:, :2],
+            part[voters],
+            chance[own],
+        )
+        vote = torch.full_like(part, -1, dtype=torch.int32)
+        vote[voters] = torch.arange(len(voters), dtype=torch.int32, device=model.device)
 
-    sampled = np.arange(0, len(part), SAMPLE_STEP)
-    sampled = sampled[core[voxels.a_point[sampled]]]
-    cubes = voxels.keys & corner_mask(4)
-    ordered, wanted = np.sort(cubes), cubes[sampled]
-    density = np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted)
-    of_core = voxels.of_point[core]
-    return Prediction(part[of_core], vote[of_core], votes, voxels.a_point[sampled], density)
+        _, cube, crowd = torch.unique(voxels.keys & corner_mask(4), return_inverse=True, return_counts=True)
+        sampled = torch.nonzero(in_core)[::SAMPLE_STEP, 0]
+        of_core = voxels.of_point[core]
+        found = (part[of_core], vote[of_core], voxels.a_point[sampled], crowd[cube[sampled]])
+        parts, vote_rows, sample, density = (tensor.cpu().numpy() for tensor in found)
+        return Prediction(parts, vote_rows, Votes(*(x.cpu().numpy() for x in votes)), tile.rows[sample], density)

@@ -2,33 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 from engine.errors import PomariumError
+from engine.haenet.model import Model, choose_device
 from engine.haenet.network import Architecture, HaeNet
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "haenet-fast.safetensors"
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    network: HaeNet
-    version: str  # the file's name and the start of its SHA-256
-    device: torch.device
-
-
-def choose_device(name: str | None) -> torch.device:
-    """The named device; by default CUDA where there is one."""
-    gpus = torch.cuda.device_count()
-    available = ["cpu", *["cuda"] * bool(gpus), *(f"cuda:{index}" for index in range(gpus))]
-    if name is not None and name not in available:
-        raise PomariumError(f"This machine has no device '{name}'. Give --device one of: {', '.join(available)}.")
-    return torch.device(name or ("cuda" if gpus else "cpu"))
 
 
 def save_weights(path: Path, network: HaeNet, command: str) -> None:
@@ -39,7 +23,7 @@ def save_weights(path: Path, network: HaeNet, command: str) -> None:
     unfinished.replace(path)
 
 
-def load_model(path: Path | None = None, device: str | None = None) -> Model:
+def load_model(path: Path | None = None, device: str | None = None, backend: str | None = None) -> Model:
     path, chosen = path or SHIPPED, choose_device(device)
     try:
         with safe_open(path, "pt") as file:
@@ -51,4 +35,4 @@ def load_model(path: Path | None = None, device: str | None = None) -> Model:
             f"{path}: these are not HAE-Net weights. Use a file that `pomarium train` wrote."
         ) from error
     version = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
-    return Model(network.eval().requires_grad_(False).to(chosen), version, chosen)
+    return Model.of(network, version, chosen, backend)

@@ -12,10 +12,12 @@ LEAST_VOTES = 4
 
 
 def find_centres(votes_m: Floats, cell_m: float, apart_m: float) -> Floats:
-    """Cluster (M, 2 or 3) votes with HDBSCAN, and return centres that are at least `apart_m` apart.
+    """Centres of (M, 2 or 3) votes that are at least `apart_m` apart."""
+    return settle(cluster(votes_m, cell_m), votes_m, apart_m)
 
-    Votes are first merged on a grid of `cell_m`, which makes HDBSCAN many times faster.
-    """
+
+def cluster(votes_m: Floats, cell_m: float) -> Floats:
+    """The middles of HDBSCAN's clusters. Merging the votes on a grid of `cell_m` makes it many times faster."""
     kept_m = _merged(votes_m, cell_m)
     if len(kept_m) < LEAST_VOTES:
         return votes_m[:0]
@@ -23,11 +25,13 @@ def find_centres(votes_m: Floats, cell_m: float, apart_m: float) -> Floats:
     decoy_m = np.full((2 * LEAST_VOTES, votes_m.shape[1]), kept_m.max() + 100.0)
     clusterer = HDBSCAN(LEAST_VOTES, min_samples=2, algorithm="boruvka_kdtree", core_dist_n_jobs=1, leaf_size=20)
     label = clusterer.fit_predict(np.vstack([kept_m, decoy_m]))[: len(kept_m)]
-    centres_m = pd.DataFrame(kept_m[label >= 0]).groupby(label[label >= 0]).median().to_numpy()
-    if not len(centres_m):
-        return votes_m[:0]
+    return pd.DataFrame(kept_m[label >= 0]).groupby(label[label >= 0]).median().to_numpy()
+
+
+def settle(centres_m: Floats, votes_m: Floats, apart_m: float) -> Floats:
+    """Centres moved onto the votes round them, with those that prove to be one thing made one."""
     for _ in range(2):
-        centres_m = _recentred(votes_m, centres_m, apart_m)
+        centres_m = _recentred(votes_m, centres_m, apart_m) if len(centres_m) else centres_m
     return centres_m
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from engine.arrays import Floats, Ints, group_means
 from engine.haenet.predict import Votes
 from engine.names import Part
-from engine.orchard.clusters import find_centres, nearest
+from engine.orchard.clusters import cluster, nearest, settle
 from engine.orchard.ground import Ground
 from engine.orchard.spheres import fit_spheres
-from engine.sparse.voxels import VOXEL_M
+from engine.sparse.keys import VOXEL_M
 
 LEAST_CONFIDENCE = 0.5
 FALLEN_M = 0.12  # a centre this near the soil is a windfall
@@ -27,12 +27,15 @@ class Crop:
     of_vote: Ints  # (M,), the fruit that each vote belongs to; -1 for none
 
 
-def find_fruit(votes: Votes, ground: Ground) -> Crop:
-    rows = np.flatnonzero(votes.part == Part.FRUIT)
+def seed_fruit(votes: Votes) -> Floats:
+    """Rough centres from one tile's votes. A fruit on a seam is seeded from both sides, and settles into one."""
+    return cluster(votes.centre_m[votes.part == Part.FRUIT], cell_m=0.4 * _usual_radius_m(votes))
+
+
+def find_fruit(votes: Votes, seeds_m: Floats, ground: Ground) -> Crop:
+    rows, radius_m = np.flatnonzero(votes.part == Part.FRUIT), _usual_radius_m(votes)
     votes_m = votes.centre_m[rows]
-    # A vote's length is the network's idea of the radius, which sets the scale: cherries hang closer than apples.
-    radius_m = max(float(np.median(np.linalg.norm(votes_m - votes.xyz_m[rows], axis=1))), 0.01) if len(rows) else 0.03
-    centres_m = find_centres(votes_m, cell_m=0.4 * radius_m, apart_m=1.1 * radius_m)
+    centres_m = settle(seeds_m, votes_m, apart_m=1.1 * radius_m)
     owner = nearest(votes_m, centres_m, reach_m=1.2 * radius_m)
     rows, owner = rows[owner >= 0], owner[owner >= 0]
 
@@ -44,6 +47,12 @@ def find_fruit(votes: Votes, ground: Ground) -> Crop:
     of_vote = np.full(len(votes.part), -1)
     of_vote[rows] = owner
     return Crop(centre_m, 2 * fitted_radius_m, confidence[kept], group_means(votes.tree_m[rows], owner), of_vote)
+
+
+def _usual_radius_m(votes: Votes) -> float:
+    """A vote's length is the network's idea of the radius, which sets the scale: cherries hang closer than apples."""
+    lengths_m = np.linalg.norm((votes.centre_m - votes.xyz_m)[votes.part == Part.FRUIT], axis=1)
+    return max(float(np.median(lengths_m)), 0.01) if len(lengths_m) else 0.03
 
 
 def _confidence(chance: Floats, owner: Ints, count: int, radius_m: float) -> Floats:

@@ -12,7 +12,9 @@ from engine.scan.write import write_labelled
 def summarise(found: Segmentation) -> dict[str, Any]:
     scan = found.scan
     return {
-        "model": found.model_version,
+        "model": found.model.version,
+        "device": str(found.model.device),
+        "backend": found.model.backend,
         "points": len(scan.xyz_m),
         "skipped_points": scan.skipped_points,
         "has_colour": scan.rgb is not None,

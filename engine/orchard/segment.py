@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from engine.haenet.predict import Prediction, predict
-from engine.haenet.weights import Model
+from engine.haenet.model import Model
+from engine.haenet.predict import Prediction, join, predict_tiles
 from engine.names import Part
-from engine.orchard.fruit import Crop, find_fruit
+from engine.orchard.fruit import Crop, find_fruit, seed_fruit
 from engine.orchard.ground import Ground
 from engine.orchard.measures import CROWN_PARTS, crown_owners, is_too_sparse, measure_trees
 from engine.orchard.trees import Stand, find_trees
 from engine.scan.cloud import Labels, Scan
-from engine.scan.tiles import TILE_POINTS
+from engine.scan.tiles import TILE_POINTS, split_into_tiles
 
 TOO_SPARSE = (
     "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
@@ -28,7 +28,7 @@ class Segmentation:
     """Both tables are in the scan's local metres. Ids count from 1."""
 
     scan: Scan
-    model_version: str
+    model: Model
     trees: pd.DataFrame  # tree_id, x, y, z, height_m, trunk_diameter_mm, fruit_count, flags
     fruit: pd.DataFrame  # fruit_id, tree_id, x, y, z, diameter_mm, confidence
     too_sparse: bool
@@ -69,16 +69,21 @@ class Segmentation:
 def segment_scan(
     scan: Scan, model: Model, report: Callable[[float], None] = lambda share: None, tile_points: int = TILE_POINTS
 ) -> Segmentation:
-    prediction = predict(scan, model, report, tile_points)
+    pieces, seeds_m, done = [], [], 0
+    for rows, piece in predict_tiles(scan, split_into_tiles(scan.xyz_m, tile_points), model):
+        pieces.append((rows, piece))
+        seeds_m.append(seed_fruit(piece.votes))
+        report((done := done + len(rows)) / len(scan.xyz_m))
+    prediction = join(pieces)
     on_ground = prediction.part[prediction.sample] == Part.GROUND
     ground = Ground(scan.xyz_m[prediction.sample[on_ground]])
-    crop = find_fruit(prediction.votes, ground)
+    crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
     stand = find_trees(prediction.votes, crop, ground)
     trees = measure_trees(scan, prediction, stand, ground)
     too_sparse = is_too_sparse(prediction.density[~on_ground] if (~on_ground).any() else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
     fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)
-    return Segmentation(scan, model.version, trees, fruit, too_sparse, prediction, stand, crop)
+    return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop)
 
 
 def _fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:

@@ -1,30 +1,12 @@
 """The one sparse convolution. Back ends only multiply; geometry is in the neighbour map."""
 
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from engine.sparse import numba_backend, torch_backend
+from engine.sparse.backends import Backend, default_backend_name, load_backend
 from engine.sparse.neighbours import NeighbourMap
-
-
-class Backend(Protocol):
-    def multiply(
-        self,
-        features: Tensor,
-        weights: Tensor,
-        neighbours: NeighbourMap,
-        bias: Tensor | None,
-        residual: Tensor | None,
-        relu: bool,
-    ) -> Tensor: ...
-
-    def weight_gradient(self, features: Tensor, out_gradient: Tensor, neighbours: NeighbourMap) -> Tensor: ...
-
-
-def default_backend(features: Tensor) -> Backend:
-    return numba_backend if features.is_cpu and features.dtype == torch.float32 else torch_backend
 
 
 def convolve(
@@ -49,7 +31,7 @@ def convolve(
     # The kernels do not check their indices.
     if features.shape != (len(neighbours.source_keys), weights.shape[1]) or len(weights) != len(neighbours.steps):
         raise ValueError(f"Features {features.shape} and weights {weights.shape} do not fit the neighbour map.")
-    backend = backend or default_backend(features)
+    backend = backend or load_backend(default_backend_name(features.device), features.device)
     out: Tensor = _Convolution.apply(features, weights, bias, residual, neighbours, relu, backend)
     return out
 

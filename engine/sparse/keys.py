@@ -2,20 +2,28 @@
 
 import itertools
 from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from engine.arrays import Floats, Ints
 
+Cells = TypeVar("Cells", bound=Any)
+
+VOXEL_M = 0.01
 BITS = 21
 PLACES = np.array([1 << 2 * BITS, 1 << BITS, 1])
 MIDDLE = 1 << BITS - 1  # added to each cell number, so negative cells and their neighbours have keys too
 
 
+def pack(x: Cells, y: Cells, z: Cells) -> Cells:
+    """Keys from int64 cell numbers, as arrays or tensors. Cells must lie within a million of the origin."""
+    return (x << 2 * BITS) + (y << BITS) + z + int(MIDDLE * PLACES.sum())
+
+
 def cell_keys(xyz_m: Floats, cell_m: float) -> Ints:
-    """The key of each point's cell. Points must lie within a million cells of the origin."""
-    x, y, z = np.floor(xyz_m * xyz_m.dtype.type(1 / cell_m)).astype(np.int64).T
-    return x * PLACES[0] + y * PLACES[1] + z + MIDDLE * PLACES.sum()
+    """The key of each point's cell."""
+    return pack(*np.floor(xyz_m * xyz_m.dtype.type(1 / cell_m)).astype(np.int64).T)
 
 
 def first_in_each_cell(xyz_m: Floats, cell_m: float) -> Ints:

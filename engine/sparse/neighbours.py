@@ -8,6 +8,8 @@ from torch import Tensor
 
 from engine.sparse.pairs import Pairs, find_pairs
 
+SEARCHED_AT_ONCE = 9  # offsets; more would save launches on a GPU, and cost memory
+
 
 @dataclass(frozen=True, eq=False)
 class NeighbourMap:
@@ -35,19 +37,26 @@ class NeighbourMap:
         """(K, N_out) int32 source rows, -1 where there is none. Made on the keys' device."""
         table = self.target_keys.new_full((len(self.steps), len(self.target_keys)), -1, dtype=torch.int32)
         if len(self.source_keys):
-            for row, step in zip(table, self.steps.tolist(), strict=True):
-                wanted = self.target_keys + step
-                found = torch.searchsorted(self.source_keys, wanted, out_int32=True).clamp_(
-                    max=len(self.source_keys) - 1
-                )
-                torch.where(self.source_keys[found] == wanted, found, row, out=row)
+            steps = self.steps.to(table.device)
+            for rows, some in zip(table.split(SEARCHED_AT_ONCE), steps.split(SEARCHED_AT_ONCE), strict=True):
+                wanted = self.target_keys + some[:, None]
+                found = torch.searchsorted(self.source_keys[:-1], wanted, out_int32=True)
+                torch.where(self.source_keys[found] == wanted, found, rows, out=rows)
         return table
+
+    @cached_property
+    def packed_links(self) -> tuple[Tensor, Tensor]:
+        """(P, 2) int32 source and target rows, offset after offset; and on the CPU, each offset's number of them."""
+        found = self.table >= 0
+        offset, target = torch.nonzero(found, as_tuple=True)
+        return torch.stack([self.table[offset, target], target.int()], dim=1), found.sum(dim=1).int().cpu()
 
     @cached_property
     def links(self) -> list[tuple[Tensor, Tensor]]:
         """(source rows, target rows) for each offset."""
-        targets = [torch.nonzero(row >= 0)[:, 0] for row in self.table]
-        return [(row[target].long(), target) for row, target in zip(self.table, targets, strict=True)]
+        pairs, sizes = self.packed_links
+        source, target = (rows.contiguous().split(sizes.tolist()) for rows in pairs.T)
+        return list(zip(source, target, strict=True))
 
     @cached_property
     def pairs(self) -> Pairs:

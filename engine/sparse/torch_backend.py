@@ -13,11 +13,17 @@ def multiply(
     residual: Tensor | None,
     relu: bool,
 ) -> Tensor:
-    out = features.new_zeros(len(neighbours.target_keys), weights.shape[2]) if residual is None else residual.clone()
+    out = features.new_zeros(len(neighbours.target_keys), weights.shape[2])
     for matrix, (source, target) in zip(weights, neighbours.links, strict=True):
         out.index_add_(0, target, features[source] @ matrix)
-    if bias is not None:
-        out += bias
+    return finish(out, bias, residual, relu)
+
+
+def finish(out: Tensor, bias: Tensor | None, residual: Tensor | None, relu: bool) -> Tensor:
+    """The epilogue, in place, for back ends that do not fuse it."""
+    for extra in (bias, residual):
+        if extra is not None:
+            out += extra
     return out.relu_() if relu else out
 
 

@@ -1,14 +1,12 @@
-"""Turn points into the network's input: a sorted key and a feature row for each occupied voxel."""
+"""Turn points into the network's input, on their own device: a sorted key and a feature row for each voxel."""
 
 from dataclasses import dataclass
 
-import numpy as np
-from numba import njit
+import torch
+from torch import Tensor
 
-from engine.arrays import Bytes, Floats, Ints
-from engine.sparse.keys import cell_keys
+from engine.sparse.keys import VOXEL_M, pack
 
-VOXEL_M = 0.01
 FEATURES = 10
 
 
@@ -16,46 +14,30 @@ FEATURES = 10
 class Voxels:
     """V voxels made from N points."""
 
-    keys: Ints  # (V,), sorted
-    xyz_m: Floats  # (V, 3), the mean of each one's points
-    features: Floats  # (V, FEATURES): 1, place within the voxel (3), has colour, RGB (3), chroma (2)
-    of_point: Ints  # (N,), each point's voxel
-    a_point: Ints  # (V,), one of each voxel's points
+    keys: Tensor  # (V,), sorted
+    xyz_m: Tensor  # (V, 3), the mean of each one's points
+    features: Tensor  # (V, FEATURES): 1, place within the voxel (3), has colour, RGB (3), chroma (2)
+    of_point: Tensor  # (N,), each point's voxel
+    a_point: Tensor  # (V,), the first of each voxel's points
 
 
-def voxelise(xyz_m: Floats, rgb: Bytes | None) -> Voxels:
-    keys = cell_keys(xyz_m, VOXEL_M)
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    colour = np.empty((0, 3), np.uint8) if rgb is None else rgb
-    mean_m, features, of_point = _summarise(xyz_m, colour, order, np.append(starts, len(keys)))
-    return Voxels(keys[starts], mean_m, features, of_point, order[starts])
+def voxelise(xyz_m: Tensor, rgb: Tensor | None) -> Voxels:
+    """From (N, 3) float32 coordinates and (N, 3) uint8 colours."""
+    places = xyz_m.T.contiguous() * (1 / VOXEL_M)  # Channels first: each step below is then one long vector.
+    cells = places.floor()
+    keys, of_point, counts = torch.unique(pack(*cells.long()), return_inverse=True, return_counts=True)
+    points = torch.arange(len(xyz_m), device=keys.device)
+    a_point = torch.empty_like(keys).scatter_reduce_(0, of_point, points, "amin", include_self=False)
 
+    def means(channels: Tensor) -> Tensor:
+        return channels.new_zeros(3, len(keys)).scatter_add_(1, of_point.expand(3, -1), channels) / counts
 
-@njit(cache=True, nogil=True)
-def _summarise(xyz_m: Floats, rgb: Bytes, order: Ints, edges: Ints) -> tuple[Floats, Floats, Ints]:
-    count = len(edges) - 1
-    mean_m, features = np.empty((count, 3), np.float32), np.zeros((count, FEATURES), np.float32)
-    of_point = np.empty(len(order), np.int32)
-    for v in range(count):
-        x = y = z = red = green = blue = 0.0
-        for place in range(edges[v], edges[v + 1]):
-            i = order[place]
-            of_point[i] = v
-            x, y, z = x + xyz_m[i, 0], y + xyz_m[i, 1], z + xyz_m[i, 2]
-            if len(rgb):
-                red, green, blue = red + rgb[i, 0], green + rgb[i, 1], blue + rgb[i, 2]
-        share = 1 / (edges[v + 1] - edges[v])
-        features[v, 0] = 1
-        for axis, total in enumerate((x, y, z)):
-            mean_m[v, axis] = total * share
-            cell = np.floor(xyz_m[order[edges[v]], axis] * np.float32(1 / VOXEL_M))
-            features[v, 1 + axis] = 3 * (total * share / VOXEL_M - cell - 0.5)
-        if len(rgb):
-            red, green, blue = red * share / 255, green * share / 255, blue * share / 255
-            brightness = red + green + blue + 0.15  # The constant quiets the noise of dark points.
-            features[v, 4] = 1
-            features[v, 5], features[v, 6], features[v, 7] = 3 * red - 1.2, 3 * green - 1.2, 3 * blue - 1.2
-            features[v, 8], features[v, 9] = 6 * (red - green) / brightness, 6 * (green - blue) / brightness
-    return mean_m, features, of_point
+    within = means(places - cells)
+    features = within.new_zeros(FEATURES, len(keys))
+    features[0], features[1:4] = 1, 3 * (within - 0.5)
+    if rgb is not None:
+        colour = means(rgb.T.contiguous().float()) / 255
+        features[4], features[5:8] = 1, 3 * colour - 1.2
+        features[8:] = 6 * (colour[:2] - colour[1:]) / (colour.sum(dim=0) + 0.15)  # The constant quiets dark points.
+    mean_m = (cells.index_select(1, a_point) + within) * VOXEL_M
+    return Voxels(keys, mean_m.T, features.T.contiguous(), of_point, a_point)

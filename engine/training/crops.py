@@ -9,13 +9,11 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from engine.arrays import Bytes, Floats, Ints, group_means
-from engine.haenet.levels import Level
 from engine.haenet.losses import Targets
 from engine.names import Part
 from engine.scan.labelled import XYZ, LabelledScan
-from engine.sparse.grid import Grid
-from engine.sparse.keys import MIDDLE, PLACES, first_in_each_cell
-from engine.sparse.voxels import VOXEL_M, voxelise
+from engine.sparse.keys import MIDDLE, PLACES, VOXEL_M, first_in_each_cell
+from engine.sparse.voxels import voxelise
 
 KEPT_SPACING_M = 0.005  # finer detail does not change the voxels, and costs memory
 SAMPLE_GAP_CELLS = 3200  # between the middles of samples: far wider than a sample, and a whole number of coarse voxels
@@ -58,13 +56,18 @@ def prepare_scene(truth: LabelledScan) -> Scene:
 @dataclass(frozen=True, eq=False)
 class Batch:
     features: Tensor
-    level: Level
+    keys: Tensor
+    borders: Tensor  # as in `Level`
     targets: Targets
 
+    def to(self, device: torch.device) -> "Batch":
+        targets = Targets(*(getattr(self.targets, field.name).to(device) for field in fields(Targets)))
+        return Batch(self.features.to(device), self.keys.to(device), self.borders.to(device), targets)
 
-def draw_batch(rng: Generator, scenes: list[Scene], voxels: int, device: torch.device) -> Batch:
+
+def draw_batch(rng: Generator, scenes: list[Scene], voxels: int) -> Batch:
     """One large sample, which teaches trees, and many small ones, which show fruit in many scenes at once."""
-    samples: list[tuple[Ints, Floats, Targets]] = []
+    samples: list[tuple[Tensor, Tensor, Targets]] = []
     left, size = voxels, voxels * rng.uniform(0.25, 0.7)
     while left > 0 and len(samples) < MOST_SAMPLES:
         scene = scenes[rng.integers(len(scenes))]
@@ -72,12 +75,11 @@ def draw_batch(rng: Generator, scenes: list[Scene], voxels: int, device: torch.d
         left, size = left - len(samples[-1][0]), voxels * rng.uniform(0.02, 0.06)
     keys, features, parts = zip(*samples, strict=True)
     borders = (MIDDLE + SAMPLE_GAP_CELLS * np.arange(1, len(samples)) - SAMPLE_GAP_CELLS // 2) * PLACES[0]
-    level = Level(Grid(torch.from_numpy(np.concatenate(keys)).to(device)), torch.from_numpy(borders).to(device))
-    targets = Targets(*(torch.cat([getattr(part, f.name) for part in parts]).to(device) for f in fields(Targets)))
-    return Batch(torch.from_numpy(np.concatenate(features)).to(device), level, targets)
+    targets = Targets(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Targets)))
+    return Batch(torch.cat(features), torch.cat(keys), torch.from_numpy(borders), targets)
 
 
-def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints, Floats, Targets]:
+def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tensor, Tensor, Targets]:
     """The keys, features and targets of one crop, moved to its place in the batch."""
     middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.05, 3)
     rows = _box(rng, scene.xyz_m, middle_m, points)
@@ -87,8 +89,8 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints
         return ((xyz_m - middle_m) @ warp).astype(np.float32)
 
     rgb = None if scene.rgb is None or rng.random() < 0.13 else _recoloured(rng, scene.rgb[rows])
-    voxels = voxelise(moved(scene.xyz_m[rows]), rgb)
-    rows, xyz_m = rows[voxels.a_point], voxels.xyz_m
+    voxels = voxelise(torch.from_numpy(moved(scene.xyz_m[rows])), None if rgb is None else torch.from_numpy(rgb))
+    rows, xyz_m = rows[voxels.a_point.numpy()], voxels.xyz_m.numpy()
     part, fruit, tree = (labels[rows].astype(np.int64) for labels in (scene.part, scene.fruit, scene.tree))
     on_fruit, on_trunk = (part == Part.FRUIT) & (fruit >= 0), (part == Part.TRUNK) & (tree >= 0)
 
@@ -108,7 +110,11 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Ints
 
     shift_m = np.array([place * SAMPLE_GAP_CELLS * VOXEL_M, 0, 0], np.float32)
     columns = (xyz_m + shift_m, part, instance, owner, centre_m - xyz_m, moved(base_m) - xyz_m)
-    return voxels.keys + place * SAMPLE_GAP_CELLS * PLACES[0], voxels.features, Targets(*map(torch.from_numpy, columns))
+    return (
+        voxels.keys + place * SAMPLE_GAP_CELLS * int(PLACES[0]),
+        voxels.features,
+        Targets(*map(torch.from_numpy, columns)),
+    )
 
 
 def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int) -> Ints:

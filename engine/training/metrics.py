@@ -14,8 +14,7 @@ from engine.names import Part
 from engine.orchard.segment import Segmentation
 from engine.scan.cloud import Labels
 from engine.scan.labelled import XYZ, LabelledScan
-from engine.sparse.keys import first_in_each_cell
-from engine.sparse.voxels import VOXEL_M
+from engine.sparse.keys import VOXEL_M, first_in_each_cell
 
 CLASSES = (Part.GROUND, Part.LEAF, Part.FRUIT, Part.TRUNK, Part.POLE)  # The paper's "plant" is leaf and branch.
 FRUIT_REACH_M, TREE_REACH_M = 0.05, 0.3

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,17 @@ from torch import Tensor
 from torch.optim import AdamW, Muon, Optimizer
 
 from engine.errors import PomariumError
+from engine.haenet.layers import use_backend
+from engine.haenet.levels import Level
 from engine.haenet.losses import losses
 from engine.haenet.network import PRESETS, HaeNet
 from engine.haenet.weights import load_model, save_weights
 from engine.names import Preset
+from engine.sparse.backends import default_backend_name, load_backend
+from engine.sparse.grid import Grid
 from engine.threads import network_threads
-from engine.training.crops import Scene, draw_batch
+from engine.training.batches import Batches
+from engine.training.crops import Batch, Scene
 
 CHECKPOINT_STEPS = 100
 WARM_UP_STEPS = 50
@@ -29,9 +35,9 @@ GUIDED_STEPS = 100
 class Recipe:
     preset: Preset = Preset.FAST
     steps: int = 6000
-    voxels: int = 40_000  # in a batch
+    voxels: int = 24_000  # in a batch
     batches: int = 2  # in a step; they run side by side, and their gradients are averaged
-    learning_rate: float = 5e-3
+    learning_rate: float = 0.012
     muon: bool = True  # for the convolutions, in place of the paper's AdamW
     hfe: bool = True
     cdag: bool = True
@@ -45,32 +51,41 @@ def train(
     folder: Path,
     device: torch.device,
     *,
+    workers: int = 0,
     start_from: Path | None = None,
     command: str = "",
     report: Callable[[int, dict[str, float]], None] = lambda step, terms: None,
 ) -> Path:
-    """Train, or resume, and return the weights file. `report` gets each finished step and its losses."""
+    """Train, or resume, and return the weights file. `report` gets each finished step and its losses.
+
+    With no `scenes`, they are simulated. `workers` processes draw the batches.
+    """
     torch.manual_seed(recipe.seed)
     fresh = HaeNet(replace(PRESETS[recipe.preset], hfe=recipe.hfe, cdag=recipe.cdag))
     network = (load_model(start_from).network if start_from else fresh).to(device).train().requires_grad_()
+    use_backend(network, load_backend(default_backend_name(device), device))
     optimisers = _optimisers(network, recipe)
     folder.mkdir(parents=True, exist_ok=True)
     checkpoint, weights = folder / "checkpoint.pt", folder / "haenet.safetensors"
     done = _resume(checkpoint, recipe, network, optimisers) if checkpoint.exists() else 0
     parameters = list(network.parameters())
 
-    def gradients(step: int, index: int) -> tuple[tuple[Tensor, ...], dict[str, Tensor]]:
-        batch = draw_batch(np.random.default_rng([recipe.seed, step, index]), scenes, recipe.voxels, device)
+    def gradients(step: int, draw: Callable[[], Batch]) -> tuple[tuple[Tensor, ...], dict[str, Tensor]]:
+        batch = draw().to(device)
         # Once it can find them itself, the network picks its voters, or their very presence would give the answer away.
         guided = start_from is None and step <= GUIDED_STEPS
-        output = network(batch.features, batch.level, batch.targets.instance >= 0 if guided else None)
+        output = network(
+            batch.features, Level(Grid(batch.keys), batch.borders), batch.targets.instance >= 0 if guided else None
+        )
         terms = losses(output, batch.targets, recipe.hcl)
         return torch.autograd.grad(torch.stack(list(terms.values())).sum(), parameters, materialize_grads=True), terms
 
-    with network_threads(recipe.batches) as pool:
+    numbers = range(done * recipe.batches, recipe.steps * recipe.batches)
+    feed = Batches(scenes, recipe.voxels, recipe.seed, workers).feed(numbers)
+    with network_threads(recipe.batches if device.type == "cpu" else 1) as pool:
         torch.set_num_threads(1)  # Idle OpenMP threads spin after each update, on cores that the batches need.
         for step in range(done + 1, recipe.steps + 1):
-            found, terms = zip(*pool.map(partial(gradients, step), range(recipe.batches)), strict=True)
+            found, terms = zip(*pool.map(partial(gradients, step), islice(feed, recipe.batches)), strict=True)
             for parameter, parts in zip(parameters, zip(*found, strict=True), strict=True):
                 parameter.grad = torch.stack(parts).mean(dim=0)
             torch.nn.utils.clip_grad_norm_(parameters, 3.0, error_if_nonfinite=True)
