@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test benchmark weights
+.PHONY: install demo test gpu-check
 
 install: .venv/installed
 
@@ -19,3 +19,6 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+gpu-check: install
+	$(BIN)/python -m benchmarks.gpu_check

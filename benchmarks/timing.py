@@ -1,0 +1,34 @@
+"""Time the `pomarium` command from outside, as a user would."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_gb: float
+
+
+def run_pomarium(*arguments: object, runs: int = 1) -> Cost:
+    """The fastest of some runs, and the most memory that any took."""
+    costs = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, "-m", "cli", *map(str, arguments)], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"pomarium {arguments[0]} failed.")
+        costs.append(Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9))
+    return Cost(min(cost.seconds for cost in costs), max(cost.peak_gb for cost in costs))
+
+
+def simulate_row(folder: Path, trees: int, seed: int, spacing_mm: float = 4.5) -> Path:
+    """A laser scan of tall spindles. At the default spacing a tree has about 250,000 points."""
+    out = folder / f"{trees}-trees"
+    run_pomarium("simulate", "--out", out, "--trees", trees, "--seed", seed, "--spacing-mm", spacing_mm)
+    return out / f"row-{seed}.laz"

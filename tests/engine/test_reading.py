@@ -1,0 +1,145 @@
+import json
+
+import laspy
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pyproj import CRS
+
+from engine.errors import ScanError
+from engine.names import Units, Up
+from engine.scan.cloud import Frame, Labels, Scan
+from engine.scan.read import METRES, read_scan, read_with_fields
+from engine.scan.write import write_labelled
+
+CORNERS = np.array([[0.0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 3]])
+
+
+def write_ply(path, xyz, kind="double", **extra):
+    columns = dict(zip("xyz", xyz.T, strict=True)) | extra
+    header = ["ply", "format ascii 1.0", f"element vertex {len(xyz)}", *(f"property {kind} {n}" for n in columns)]
+    np.savetxt(
+        path, np.column_stack(list(columns.values())), "%.6f", header="\n".join([*header, "end_header"]), comments=""
+    )
+    return path
+
+
+def write_las(path, xyz, epsg=None, scale=0.001):
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.scales, header.offsets = [scale, scale, 0.001], xyz[0]
+    if epsg:
+        header.add_crs(CRS(epsg))
+    cloud = laspy.LasData(header)
+    cloud.xyz = xyz
+    cloud.write(path)
+    return path
+
+
+def test_files_from_other_software_give_their_known_points_box_and_colour(real_data):
+    expected = json.loads((real_data / "formats" / "expected.json").read_text())
+    for name in (name for name in expected if name.endswith((".las", ".laz", ".ply"))):
+        truth = expected[name]
+        scan = read_scan(real_data / "formats" / name, Units.MM)  # Some cover whole towns.
+        xyz = scan.frame.to_file(scan.xyz_m)
+
+        assert len(xyz) == truth["points"], name
+        assert [*xyz.min(axis=0), *xyz.max(axis=0)] == pytest.approx(truth["min"] + truth["max"], abs=0.002), name
+        assert (scan.rgb is not None) == truth["has_colour"], name
+        if truth["has_colour"]:
+            assert scan.rgb.mean(axis=0) == pytest.approx(truth["mean_rgb"], abs=1.5), name
+
+
+@given(st.sampled_from(Units), st.sampled_from(Up))
+def test_any_units_and_up_axis_give_upright_metres_and_lead_back_to_the_file(tmp_path_factory, units, up):
+    upright = np.roll([[0, 0, 0], [0, 0, 3.0]], "zxy".index(up[-1]), axis=1) * (-1 if "-" in up else 1)
+    saved = upright / METRES[units] + 50
+
+    scan = read_scan(write_ply(tmp_path_factory.mktemp("units") / "a.ply", saved), units, up)
+
+    assert scan.xyz_m[1] - scan.xyz_m[0] == pytest.approx([0, 0, 3], abs=1e-5)
+    assert scan.frame.to_file(scan.xyz_m) == pytest.approx(saved, abs=1e-3)
+    assert np.linalg.det(scan.frame.to_metres) > 0  # turned, never mirrored
+
+
+@pytest.mark.parametrize(
+    ("epsg", "corner", "step", "metres"),
+    [
+        (2994, (636_000, 849_000, 400), 10, (3.048, 3.048)),  # Oregon, in feet
+        (4326, (7, 60, 100), 1e-4, (5.580, 11.141)),  # A degree at 60° is 55,800 m across and 111,412 m high.
+        (3857, (0, 8_399_738, 100), 10, (5.013, 5.004)),  # Web Mercator doubles lengths at 60°.
+    ],
+)
+def test_a_crs_in_feet_degrees_or_web_mercator_gives_true_metres(tmp_path, epsg, corner, step, metres):
+    xyz = corner + step * np.array([[0, 0, 0], [1, 1, 0]], float)
+
+    scan = read_scan(write_las(tmp_path / "a.las", xyz, epsg, scale=step / 1000))
+
+    assert (scan.xyz_m[1] - scan.xyz_m[0])[:2] == pytest.approx(metres, abs=0.002)
+
+
+def test_utm_coordinates_keep_their_millimetres_through_reading_and_writing(tmp_path):
+    xyz = np.random.default_rng(0).uniform(0, 900, (1000, 3)).round(3) + np.array([358_123, 5_610_987, 100])
+    scan = read_scan(write_las(tmp_path / "in.laz", xyz, 32632))
+
+    write_labelled(tmp_path / "out.laz", scan, Labels(*[np.arange(1000) % 7] * 3))
+
+    written = laspy.read(tmp_path / "out.laz")
+    assert np.abs(written.xyz - xyz).max() < 1e-6
+    assert written.header.parse_crs().to_epsg() == 32632
+
+
+def test_points_that_are_not_finite_are_dropped_with_their_labels(tmp_path):
+    xyz = np.insert(CORNERS, 1, np.nan, axis=0)
+
+    scan, fields = read_with_fields(write_ply(tmp_path / "a.ply", xyz, part=np.arange(5)), ("part",))
+
+    assert (len(scan.xyz_m), scan.skipped_points, list(fields["part"])) == (4, 1, [0, 2, 3, 4])
+
+
+@pytest.mark.parametrize("full", [1.0, 255, 65535])
+def test_colour_on_any_scale_becomes_bytes(tmp_path, full):
+    level = np.array([0, 0.2, 0.6, 1]) * full
+
+    scan = read_scan(write_ply(tmp_path / "a.ply", CORNERS, red=level, green=level, blue=level))
+
+    assert list(scan.rgb[:, 0]) == [0, 51, 153, 255]
+
+
+@pytest.mark.parametrize("name", ["a.las", "a.laz", "a.ply"])
+@pytest.mark.parametrize("share", [0.001, 0.01, 0.5, 0.97])
+def test_a_truncated_file_is_refused_by_name(tmp_path, name, share):
+    write = write_ply if name == "a.ply" else write_las
+    path = write(tmp_path / name, np.random.default_rng(0).random((3000, 3)))
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+
+    with pytest.raises(ScanError, match=f"{name}: .*cut short"):
+        read_scan(path)
+
+
+def test_a_short_las_file_is_refused_with_both_counts(tmp_path):
+    path = write_las(tmp_path / "a.las", CORNERS)
+    path.write_bytes(path.read_bytes()[:-30])
+
+    with pytest.raises(ScanError, match="3 of its 4 points"):
+        read_scan(path)
+
+
+def test_map_coordinates_rounded_to_32_bits_are_refused(tmp_path):
+    with pytest.raises(ScanError, match="32-bit"):
+        read_scan(write_ply(tmp_path / "a.ply", CORNERS + 5_610_000, kind="float"))
+
+
+def test_a_scan_kilometres_wide_asks_for_its_units(tmp_path):
+    with pytest.raises(ScanError, match="--units mm"):
+        read_scan(write_ply(tmp_path / "a.ply", CORNERS * 5000))
+
+
+def test_a_scan_with_no_crs_has_no_place_on_earth():
+    assert np.isnan(Scan(CORNERS, None).frame.to_lon_lat(CORNERS)).all()
+
+
+def test_the_middle_of_a_utm_zone_is_on_its_meridian():
+    frame = Frame(np.array([500_000.0, 0, 0]), crs=CRS(32632))
+
+    assert frame.to_lon_lat(np.zeros((1, 3)))[0] == pytest.approx([9, 0])

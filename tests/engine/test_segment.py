@@ -1,0 +1,132 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.names import Part, Sensor
+from engine.orchard.clusters import find_centres
+from engine.orchard.segment import TOO_SPARSE, segment_scan
+from engine.orchard.spheres import fit_spheres
+from engine.scan.cloud import Scan
+from engine.scan.labelled import XYZ
+from engine.scan.read import read_scan
+from engine.simulate.row import RowPlan
+from engine.simulate.truth import Visit, simulate
+from engine.training.metrics import Matches, Tally, match
+
+
+def only(truth, kept):
+    return replace(truth.scan, xyz_m=truth.scan.xyz_m[kept], rgb=truth.scan.rgb[kept])
+
+
+def test_an_unseen_laser_row_with_posts_gives_its_trees_and_fruit(model):
+    truth = simulate(Visit(RowPlan(trees=6, post_gap_m=3), seed=900_002)).truth
+    tally = Tally()
+
+    tally.add(truth, segment_scan(truth.scan, model))
+
+    figures = tally.summary()
+    assert (figures["trees_missed"], figures["trees_false"]) == (0, 0)
+    assert figures["fruit_f1"] >= 0.95
+    assert figures["count_error_per_tree"] <= 0.1
+    assert figures["diameter_mae_mm"] <= 4
+
+
+def test_real_kinect_scans_give_their_fruit(real_data, model):
+    pooled = Matches()
+    for path in sorted(real_data.glob("fruit/ak_*.laz")):
+        scan, truth = read_scan(path), pd.read_csv(path.with_suffix(".fruit.csv"))
+        found_m = scan.frame.to_file(segment_scan(scan, model).fruit[XYZ].to_numpy())
+        required, optional = (truth[truth.status == status][XYZ].to_numpy() for status in ("required", "optional"))
+        hits = match(found_m, required, 0.05)[0]
+        excused = match(np.delete(found_m, hits, axis=0), optional, 0.05)[0]
+        pooled.add(len(hits), len(found_m) - len(excused), len(required))
+
+    assert pooled.f1 >= 0.87
+
+
+def test_heights_and_trunks_are_measured(row, found):
+    assert list(found.trees.height_m) == pytest.approx(list(row.truth.trees.height_m), abs=0.3)
+    assert list(found.trees.trunk_diameter_mm) == pytest.approx(list(row.truth.trees.trunk_diameter_mm), abs=8)
+
+
+def test_the_labels_agree_with_the_tables(found):
+    labels = found.labels
+    owners = pd.Series(labels.tree_id).groupby(labels.fruit_id).max().drop(0)
+
+    assert owners.to_dict() == found.fruit.set_index("fruit_id").tree_id.fillna(0).to_dict()
+    assert ((labels.part == Part.FRUIT) == (labels.fruit_id > 0)).all()
+    assert found.trees.fruit_count.sum() == found.fruit.tree_id.count()
+
+
+def test_fallen_fruit_is_not_crop(row, model):
+    truth = row.truth
+    xyz_m, soil_m = truth.scan.xyz_m.copy(), truth.trees.z.mean()
+    on_fruit = truth.labels.fruit_id > 0
+    drop_m = (truth.fruit.z - soil_m - 0.035).to_numpy()
+    xyz_m[on_fruit, 2] -= drop_m[truth.labels.fruit_id[on_fruit] - 1]
+
+    fruit = segment_scan(replace(truth.scan, xyz_m=xyz_m), model).fruit
+
+    assert not (fruit.z < soil_m + 0.2).any()
+
+
+def test_a_scan_with_no_ground_and_no_trunk_still_gives_its_fruit(row, model, found):
+    crown = segment_scan(only(row.truth, np.isin(row.truth.labels.part, (Part.LEAF, Part.FRUIT))), model)
+
+    assert len(crown.fruit) == pytest.approx(len(found.fruit), rel=0.05)
+    assert set(crown.trees["flags"]) <= {"no_trunk no_ground"}
+
+
+def test_one_tree_gives_one_tree(row, model):
+    assert len(segment_scan(only(row.truth, row.truth.labels.tree_id == 2), model).trees) == 1
+
+
+def test_dormant_trees_have_no_count_rather_than_zero(model):
+    winter = segment_scan(simulate(Visit(RowPlan(trees=2, dormant=True), seed=900_003)).truth.scan, model)
+
+    assert list(winter.trees["flags"]) == ["dormant"] * 2
+    assert winter.trees.fruit_count.isna().all()
+    assert winter.fruit_count is None
+
+
+def test_a_scan_too_thin_for_fruit_says_so_and_has_no_count(model):
+    visit = Visit(RowPlan(trees=3), Sensor.MOBILE_LIDAR, seed=900_004, spacing_m=0.05)
+
+    thin = segment_scan(simulate(visit).truth.scan, model)
+
+    assert TOO_SPARSE in thin.notes
+    assert thin.fruit_count is None
+
+
+@pytest.mark.parametrize("points", [1, 2, 500])
+def test_a_few_stray_points_are_labelled_and_hold_no_trees(model, points):
+    strays = segment_scan(Scan(np.random.default_rng(0).random((points, 3), np.float32), None), model)
+
+    assert (len(strays.trees), len(strays.fruit), len(strays.labels.part)) == (0, 0, points)
+
+
+@given(st.integers(0, 999), st.floats(0.02, 0.045))
+def test_a_half_seen_sphere_with_a_leaf_on_it_is_sized_within_two_millimetres(seed, radius_m):
+    rng = np.random.default_rng(seed)
+    directions = rng.normal(size=(150, 3))
+    directions[:, 1] = np.abs(directions[:, 1])
+    points_m = directions / np.linalg.norm(directions, axis=1, keepdims=True) * rng.normal(radius_m, 0.0005, (150, 1))
+    points_m[:10] *= rng.uniform(1.4, 1.8, (10, 1))
+
+    _, fitted_m = fit_spheres(points_m, np.zeros(150, int), rng.normal(0, 0.002, (1, 3)))
+
+    assert 2 * fitted_m[0] == pytest.approx(2 * radius_m, abs=0.002)
+
+
+@given(st.integers(0, 999), st.integers(1, 6))
+def test_votes_for_a_string_of_touching_fruit_give_one_centre_each(seed, count):
+    true_m = np.outer(np.arange(count), [0.07, 0, 0])
+    votes_m = np.random.default_rng(seed).normal(np.repeat(true_m, 60, axis=0), 0.006)
+
+    centres_m = find_centres(votes_m, cell_m=0.014, apart_m=0.04)
+
+    assert centres_m[np.argsort(centres_m[:, 0])] == pytest.approx(true_m, abs=0.005)
