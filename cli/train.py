@@ -22,7 +22,7 @@ def train(
     scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int, Option(min=1)] = 6000,
-    voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 24,000; on a GPU, 400,000.")] = None,
+    voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
     batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
     learning_rate: Annotated[float, Option(min=0)] = 0.012,
     muon: Annotated[bool, Option("--muon/--adamw", help="The optimiser for the convolutions.")] = True,
@@ -48,7 +48,7 @@ def train(
 
     chosen, paths, scenes = choose_device(device), find_labelled(scans or []), []
     on_gpu = chosen.type == "cuda"
-    voxels = voxels or (400_000 if on_gpu else 24_000)
+    voxels = voxels or (400_000 if on_gpu else 30_000)
     workers = on_gpu * ((os.cpu_count() or 1) - 1) if workers is None else workers
     recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
     with progress_bar("Reading") as report:

@@ -29,7 +29,9 @@ def simulate_row(farm: Farm, request: dict[str, Any], report: Callable[[float], 
     )
     across_m, heading = -row * ROW_GAP_M, math.radians(HEADING_DEG)
     origin_m = (block.east_m - across_m * math.sin(heading), block.north_m + across_m * math.cos(heading), 180.0)
-    truth = simulate(Visit(plan, seed=block.seed + row, heading_deg=HEADING_DEG, origin_m=origin_m, epsg=UTM_32N)).truth
+    truth = simulate(
+        Visit(plan, seed=block.seed + row, spacing_m=0.006, heading_deg=HEADING_DEG, origin_m=origin_m, epsg=UTM_32N)
+    ).truth
     report(0.7)
     with TemporaryDirectory(dir=farm.folder) as scratch:
         path = Path(scratch) / f"simulated-{block.colour}-row-{row}.laz"

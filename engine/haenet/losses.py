@@ -12,7 +12,7 @@ from engine.names import Part
 HCL_WEIGHT = 0.1
 FRUIT_SIGMA_M, TREE_SIGMA_M = 0.02, 0.25
 MOST_LOVASZ_VOTES = 2500  # the masks are instances x votes, so larger batches are sampled
-PART_WEIGHTS = {Part.OTHER: 0.7, Part.GROUND: 0.7, Part.FRUIT: 2.0, Part.TRUNK: 1.5, Part.POLE: 1.5}
+PART_WEIGHTS = {Part.OTHER: 0.35, Part.GROUND: 0.7, Part.FRUIT: 2.0, Part.TRUNK: 1.5, Part.POLE: 1.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tens
         "fruit": 0.3 * instance_loss(instance_votes_m[fruit], centres_m[fruit], instance[fruit], FRUIT_SIGMA_M),
         "trees": 0.2 * instance_loss(tree_votes_m[owned, :2], bases_m[owned, :2], tree[owned], TREE_SIGMA_M),
         "fruit_distance": 12 * _mean_distance_m(instance_votes_m[known], centres_m[known]),
-        "tree_distance": _mean_distance_m(tree_votes_m[owned], bases_m[owned]),
+        "tree_distance": 2 * _mean_distance_m(tree_votes_m[owned], bases_m[owned]),
     }
     if hcl:
         terms["hcl"] = HCL_WEIGHT * consistency_loss(instance_votes_m[owned], tree_votes_m[owned], tree[owned])

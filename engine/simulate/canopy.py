@@ -16,7 +16,7 @@ GUARD = Paint((0, 360), (0, 0.25), (0.6, 1))
 LEAF = Paint((55, 150), (0.15, 0.8), (0.2, 0.68))
 TURNED_LEAF = Paint((15, 70), (0.15, 0.9), (0.25, 0.85))
 SKIN = {
-    FruitColour.RED: Paint((-22, 16), (0.45, 0.92), (0.35, 0.92)),
+    FruitColour.RED: Paint((-28, 18), (0.35, 0.92), (0.35, 0.92)),
     FruitColour.GREEN: Paint((65, 100), (0.35, 0.75), (0.5, 0.85)),
     FruitColour.YELLOW: Paint((42, 65), (0.4, 0.8), (0.65, 0.95)),
 }
@@ -45,7 +45,7 @@ def draw_cultivar(rng: Generator, colour: FruitColour, fruit_diameter_mm: float)
         bark=BARK.narrowed(rng, 0.25),
         leaf=LEAF.narrowed(rng, rng.uniform(0.3, 0.8)),
         turned_share=rng.choice([0.002, 0.02, 0.1, 0.45], p=[0.2, 0.35, 0.3, 0.15]),
-        leaf_length_m=rng.uniform(0.06, 0.1),
+        leaf_length_m=rng.uniform(0.06, 0.11),
         leaf_droop=rng.uniform(0.1, 1.0),
         skin=skin,
         cheek=CHEEK.narrowed(rng) if colour is FruitColour.RED else skin,
@@ -99,7 +99,7 @@ def fruit(rng: Generator, tiers: list[Tier], cultivar: Cultivar, count: int, tre
 
 def leaves(rng: Generator, tiers: list[Tier], cultivar: Cultivar, area_m2: float, crop: Shapes, tree_id: int) -> Shapes:
     """Curled blades that point away from their shoots and face the sky, clear of the fruit."""
-    width_share = rng.uniform(0.45, 0.68)
+    width_share = rng.uniform(0.35, 0.68)
     count = int(area_m2 / (np.pi / 4 * width_share * cultivar.leaf_length_m**2))
     half_m = cultivar.leaf_length_m / 2 * rng.uniform(0.6, 1.3, count)
     outward = unit(rng.normal(size=(count, 3)) * [1, 1, 0.6] - cultivar.leaf_droop * UP)

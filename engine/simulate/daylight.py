@@ -14,7 +14,7 @@ from engine.simulate.row import Row
 from engine.simulate.shapes import QUADRICS, Form, Paint
 
 SKY_PAINT = Paint((200, 235), (-0.5, 0.55), (0.85, 1))  # half of all skies are burnt out to white
-BALL, TUBE = int(Form.BALL), int(Form.TUBE)
+BALL, TUBE, BOARD = int(Form.BALL), int(Form.TUBE), int(Form.BOARD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,5 +135,8 @@ def _shade(
         elif form == TUBE:
             light *= 1 + 0.15 * np.sin(140 * z + 60 * x) * np.sin(170 * y + 50 * z)
             sheen *= 0.3
+        elif form != BOARD:  # a leaf: folded along its midrib, blotchy, and often pale at the rim
+            light *= 1 + 0.18 * np.sin(shape) * np.sign(local[0]) + 0.12 * np.sin(5 * local[1] + 3 * local[0] + shape)
+            sheen += 0.22 * shade[shape] * max(np.sin(7.0 * shape), 0.0) * (local[0] ** 2 + local[1] ** 2) ** 3
         for c in range(3):
             image[i, c] = (colour[shape, c] * (1 - second) + second_colour[shape, c] * second) * light + sheen

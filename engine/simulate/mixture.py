@@ -20,12 +20,12 @@ SYSTEM_SHARES = {
     System.OPEN_VASE: 0.07,
 }
 SENSOR_SHARES = {
-    Sensor.LASER: 0.31,
-    Sensor.DEPTH_CAMERA: 0.3,
-    Sensor.STEREO_CAMERA: 0.18,
-    Sensor.PHOTOGRAMMETRY: 0.08,
-    Sensor.PHONE: 0.08,
-    Sensor.MOBILE_LIDAR: 0.05,
+    Sensor.LASER: 0.34,
+    Sensor.DEPTH_CAMERA: 0.34,
+    Sensor.STEREO_CAMERA: 0.15,
+    Sensor.PHOTOGRAMMETRY: 0.07,
+    Sensor.PHONE: 0.06,
+    Sensor.MOBILE_LIDAR: 0.04,
 }
 COLOUR_SHARES = {FruitColour.RED: 0.55, FruitColour.GREEN: 0.28, FruitColour.YELLOW: 0.17}
 TREES = {System.CENTRAL_LEADER: 2, System.UFO: 2, System.OPEN_VASE: 1}
@@ -44,11 +44,11 @@ def mixed_visit(seed: int) -> Visit:
         fruit_diameter_mm=None if cherries else diameter_mm,
         size=min(rng.uniform(0.6, 1.5), 1),
         crop=rng.uniform(0.5, 1.6) * (rng.random() < 0.96),
-        foliage=rng.uniform(0.5, 2.0),
+        foliage=rng.uniform(0.5, 2.3),
         markers_per_tree=rng.uniform(0, 6),
         post_gap_m=rng.uniform(2, 6),
     )
-    return Visit(plan, sensor, seed)
+    return Visit(plan, sensor, seed, rng.uniform(0.0042, 0.009) if sensor is Sensor.LASER else None)
 
 
 def _pick(rng: Generator, shares: Mapping[T, float]) -> T:

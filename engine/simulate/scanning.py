@@ -15,7 +15,8 @@ from engine.simulate.sensors import Scanner
 from engine.sparse.keys import first_in_each_cell
 
 ASTRAY_M = 0.15  # a point this far from its surface is labelled "other"
-FRUIT_ASTRAY_M = 0.05  # the same, from where the rest of its fruit appears
+FRUIT_ASTRAY_M = 0.035  # the same, from where the rest of its fruit appears
+SLIVER_M2 = 0.0012  # less of a fruit than this, at the wrong depth, is only colour on something else
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,7 @@ def _record(rng: Generator, row: Row, scanner: Scanner, light: Daylight, view: V
 
     hit, direction, range_m = view.hit[returned], view.direction[returned], range_m[returned]
     overshoot_m = range_m - np.minimum(view.range_m[returned], 100)
-    part, tree_id, fruit_id = _labels(row, hit, overshoot_m)
+    part, tree_id, fruit_id = _labels(row, hit, overshoot_m, scanner.spacing_m)
     xyz_m = view.origin_m + shift_m + direction * range_m[:, None]
     x, y = xyz_m[hit == GROUND, :2].T
     xyz_m[hit == GROUND, 2] += 0.012 * np.sin(6 * x + 2 * np.sin(4 * y)) + 0.006 * np.sin(23 * y) * np.sin(19 * x)
@@ -91,6 +92,9 @@ def _measure(rng: Generator, view: View, scanner: Scanner, farthest_m: float) ->
     """The range that the scanner reports for each ray, and whether it reports one."""
     solid = view.range_m < farthest_m
     true_m = np.where(solid, view.range_m, farthest_m).astype(np.float32)
+    swell_px = round(2 * scanner.swell_m / scanner.spacing_m) + 1
+    true_m = ndimage.minimum_filter(true_m, swell_px)
+    solid = solid if swell_px == 1 else true_m < np.float32(farthest_m)
     smear_px = scanner.smear_m / scanner.spacing_m
     echo = solid / true_m**3  # near surfaces outshine far ones
     mixed_m = ndimage.gaussian_filter(echo * true_m, smear_px) / np.maximum(
@@ -118,7 +122,7 @@ def _blotches(rng: Generator, shape: tuple[int, ...], size_px: float) -> Floats:
     return noise / noise.std()
 
 
-def _labels(row: Row, hit: Ints, overshoot_m: Floats) -> tuple[Ints, Ints, Ints]:
+def _labels(row: Row, hit: Ints, overshoot_m: Floats, spacing_m: float) -> tuple[Ints, Ints, Ints]:
     shapes, on_shape = row.shapes, hit >= 0
     part = np.where(on_shape, shapes.part[hit], Part.GROUND).astype(np.uint8)
     tree_id, fruit_id = shapes.tree_id[hit] * on_shape, shapes.fruit_id[hit] * on_shape
@@ -127,5 +131,6 @@ def _labels(row: Row, hit: Ints, overshoot_m: Floats) -> tuple[Ints, Ints, Ints]
     if len(on_fruit):
         seen, which = np.unique(fruit_id[on_fruit], return_inverse=True)
         usual_m = np.asarray(ndimage.median(overshoot_m[on_fruit], which, np.arange(len(seen))))
-        astray[on_fruit] = np.abs(overshoot_m[on_fruit] - usual_m[which]) > FRUIT_ASTRAY_M
+        sliver = (np.bincount(which) * spacing_m**2 < SLIVER_M2) & (np.abs(usual_m) > FRUIT_ASTRAY_M)
+        astray[on_fruit] = sliver[which] | (np.abs(overshoot_m[on_fruit] - usual_m[which]) > FRUIT_ASTRAY_M)
     return part * ~astray, tree_id * ~astray, fruit_id * ~astray

@@ -20,6 +20,7 @@ class Scanner:
     half_view_deg: float = 80  # up and down
     ripple_m: float = 0.0  # error that neighbouring pixels share
     smear_m: float = 0.003  # depth is averaged over this radius, across edges too
+    swell_m: float = 0.0  # near things spread this far over what is behind them, and take on its colour
     smeared_share: float = 1.0  # of the pixels
     least_cover: float = 0.5  # under 0.5, outlines swell into the background; over it, thin things vanish
     steepest: float = 1000  # pixels on a steeper depth slope are dropped
@@ -38,7 +39,7 @@ def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
         case Sensor.LASER:
             gap_m = between(1.8, 3)
             return Scanner(
-                spacing_m=between(0.0055, 0.009),
+                spacing_m=between(0.0035, 0.0055),
                 noise_m=between(0.001, 0.003),
                 station_gap_m=gap_m,
                 reach_m=1.25 * gap_m,
@@ -67,19 +68,20 @@ def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
             )
         case Sensor.DEPTH_CAMERA:
             return Scanner(
-                spacing_m=between(0.003, 0.006),
-                noise_m=between(0.001, 0.005),
+                spacing_m=between(0.0028, 0.0055),
+                noise_m=between(0.0005, 0.004),
                 station_gap_m=2.4,
-                reach_m=1.3,
+                reach_m=1.2,
                 heights_m=(between(1.1, 1.8),),
                 both_sides=False,
-                half_view_deg=between(35, 55),
+                half_view_deg=between(33, 50),
                 ripple_m=between(0.001, 0.006),
-                smear_m=between(0.003, 0.009),
-                least_cover=between(0.15, 0.6),
-                steepest=between(3, 12),
-                dropout=between(0, 0.25),
-                colour_shift_m=between(0, 0.012),
+                smear_m=between(0.004, 0.012),
+                swell_m=between(0, 0.008),
+                least_cover=between(0.2, 0.65),
+                steepest=between(2.5, 8),
+                dropout=between(0, 0.2),
+                colour_shift_m=between(0, 0.01),
             )
         case Sensor.STEREO_CAMERA:
             return Scanner(
@@ -92,6 +94,7 @@ def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
                 half_view_deg=between(40, 55),
                 ripple_m=between(0.004, 0.018),
                 smear_m=between(0.008, 0.022),
+                swell_m=between(0, 0.012),
                 least_cover=between(0.02, 0.4),
                 steepest=between(8, 40),
                 dropout=between(0, 0.08),

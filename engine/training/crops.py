@@ -68,11 +68,11 @@ class Batch:
 def draw_batch(rng: Generator, scenes: list[Scene], voxels: int) -> Batch:
     """One large sample, which teaches trees, and many small ones, which show fruit in many scenes at once."""
     samples: list[tuple[Tensor, Tensor, Targets]] = []
-    left, size = voxels, voxels * rng.uniform(0.25, 0.7)
+    left, size = voxels, voxels * rng.uniform(0.35, 0.8)
     while left > 0 and len(samples) < MOST_SAMPLES:
         scene = scenes[rng.integers(len(scenes))]
         samples.append(_sample(rng, scene, int(size * scene.points_per_voxel), len(samples)))
-        left, size = left - len(samples[-1][0]), voxels * rng.uniform(0.02, 0.06)
+        left, size = left - len(samples[-1][0]), voxels * rng.uniform(0.015, 0.05)
     keys, features, parts = zip(*samples, strict=True)
     borders = (MIDDLE + SAMPLE_GAP_CELLS * np.arange(1, len(samples)) - SAMPLE_GAP_CELLS // 2) * PLACES[0]
     targets = Targets(*(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Targets)))
@@ -82,7 +82,7 @@ def draw_batch(rng: Generator, scenes: list[Scene], voxels: int) -> Batch:
 def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tensor, Tensor, Targets]:
     """The keys, features and targets of one crop, moved to its place in the batch."""
     middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.05, 3)
-    rows = _box(rng, scene.xyz_m, middle_m, points)
+    rows = _box(rng, scene.xyz_m, middle_m, points, flat=place == 0 and rng.random() < 0.7)
     warp = _draw_warp(rng)
 
     def moved(xyz_m: Floats) -> Floats:
@@ -117,10 +117,10 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
     )
 
 
-def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int) -> Ints:
-    """Rows of about `points` points in a box of random proportions, sometimes thinned."""
+def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int, flat: bool) -> Ints:
+    """Rows of about `points` points in a box of random proportions, sometimes thinned. A flat one reaches more trunks."""
     share = rng.uniform(0.15, 1) if rng.random() < 0.2 else 1.0
-    stretch = rng.lognormal(0, [0.25, 0.25, 0.5]).astype(np.float32)
+    stretch = rng.lognormal([0, 0, 1.2 * flat], [0.25, 0.25, 0.4]).astype(np.float32)
     x, y, z = (np.abs(xyz_m[:, axis] - np.float32(middle_m[axis])) * stretch[axis] for axis in range(3))
     reach = np.maximum(np.maximum(x, y), z)
     limit = np.quantile(reach[:: len(reach) // 10_000 + 1], min(points / share / len(reach), 1))

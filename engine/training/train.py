@@ -35,7 +35,7 @@ GUIDED_STEPS = 100
 class Recipe:
     preset: Preset = Preset.FAST
     steps: int = 6000
-    voxels: int = 24_000  # in a batch
+    voxels: int = 30_000  # in a batch
     batches: int = 2  # in a step; they run side by side, and their gradients are averaged
     learning_rate: float = 0.012
     muon: bool = True  # for the convolutions, in place of the paper's AdamW
