@@ -35,7 +35,7 @@ def seed_fruit(votes: Votes) -> Floats:
 def find_fruit(votes: Votes, seeds_m: Floats, ground: Ground) -> Crop:
     rows, radius_m = np.flatnonzero(votes.part == Part.FRUIT), _usual_radius_m(votes)
     votes_m = votes.centre_m[rows]
-    centres_m = settle(seeds_m, votes_m, apart_m=1.1 * radius_m)
+    centres_m = settle(seeds_m, votes_m, apart_m=1.35 * radius_m)
     owner = nearest(votes_m, centres_m, reach_m=1.2 * radius_m)
     rows, owner = rows[owner >= 0], owner[owner >= 0]
 

@@ -3,30 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Floats, Ints, members
+from engine.arrays import Ints, members
 from engine.haenet.predict import Prediction, Votes
 from engine.names import Flag, Part
-from engine.orchard.clusters import nearest
+from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.ground import Ground
 from engine.orchard.spheres import fit_spheres
 from engine.orchard.trees import Stand
 from engine.scan.cloud import Scan
-from engine.sparse.keys import first_in_each_cell
 
-CROWN_PARTS = (Part.LEAF, Part.FRUIT, Part.TRUNK, Part.BRANCH)
-CROWN_REACH_M = 2.6
 CALLIPER_HEIGHT_M = 0.4  # 30 cm above a graft union that is 10 cm above the soil
 LEAST_DENSITY = 5  # voxels in a 4 cm cube, about one point every 15 mm; below it fruit cannot be told from leaves
 DORMANT_LEAF_SHARE = 0.3
 COLUMNS = ["tree_id", "x", "y", "z", "height_m", "trunk_diameter_mm", "fruit_count", "flags"]
-
-
-def crown_owners(xyz_m: Floats, votes: Votes, stand: Stand) -> Ints:
-    """The tree whose trunk is nearest to each point, seen from above; -1 if none is near."""
-    owned = np.flatnonzero(stand.of_vote >= 0)
-    owned = owned[first_in_each_cell(votes.xyz_m[owned] * np.array([1, 1, 0]), 0.1)]
-    tree = np.concatenate([stand.of_vote[owned], np.arange(len(stand.place_m)), [-1]])
-    return tree[nearest(xyz_m[:, :2], np.vstack([votes.xyz_m[owned, :2], stand.place_m]), CROWN_REACH_M)]
 
 
 def is_too_sparse(density: Ints) -> bool:
@@ -38,7 +27,7 @@ def measure_trees(scan: Scan, prediction: Prediction, stand: Stand, ground: Grou
     count, votes = len(stand.place_m), prediction.votes
     in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
     sample, density = prediction.sample[in_crown], prediction.density[in_crown]
-    crowns = members(crown_owners(scan.xyz_m[sample], votes, stand), count)
+    crowns = members(stand.crowns.owners(scan.xyz_m[sample]), count)
     fruit_counts = np.bincount(stand.of_fruit + 1, minlength=count + 1)[1:]
     soil_m = ground.height_m(stand.place_m)
     rows = []

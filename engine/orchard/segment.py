@@ -10,9 +10,10 @@ import pandas as pd
 from engine.haenet.model import Model
 from engine.haenet.predict import Prediction, join, predict_tiles
 from engine.names import Part
+from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Crop, find_fruit, seed_fruit
 from engine.orchard.ground import Ground
-from engine.orchard.measures import CROWN_PARTS, crown_owners, is_too_sparse, measure_trees
+from engine.orchard.measures import is_too_sparse, measure_trees
 from engine.orchard.trees import Stand, find_trees
 from engine.scan.cloud import Labels, Scan
 from engine.scan.tiles import TILE_POINTS, split_into_tiles
@@ -58,9 +59,8 @@ class Segmentation:
         part, vote = self.prediction.part, self.prediction.vote
         fruit = np.append(self.crop.of_vote, -1)[vote]
         fruit[~np.isin(fruit + 1, self.fruit.fruit_id, kind="table")] = -1
-        tree = np.append(self.stand.of_vote, -1)[vote]
-        rest = np.isin(part, CROWN_PARTS) & (tree < 0) & (fruit < 0)
-        tree[rest] = crown_owners(self.scan.xyz_m[rest], self.prediction.votes, self.stand)
+        tree, in_crown = np.full(len(part), -1, np.int32), np.isin(part, CROWN_PARTS)
+        tree[in_crown] = self.stand.crowns.owners(self.scan.xyz_m[in_crown])
         tree[fruit >= 0] = self.stand.of_fruit[fruit[fruit >= 0]]
         part = np.where((part == Part.FRUIT) & (fruit < 0), np.uint8(Part.LEAF), part)  # Its cluster was rejected.
         return Labels(part, (tree + 1).astype(np.uint32), (fruit + 1).astype(np.uint32))
@@ -75,10 +75,11 @@ def segment_scan(
         seeds_m.append(seed_fruit(piece.votes))
         report((done := done + len(rows)) / len(scan.xyz_m))
     prediction = join(pieces)
-    on_ground = prediction.part[prediction.sample] == Part.GROUND
-    ground = Ground(scan.xyz_m[prediction.sample[on_ground]])
+    sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
+    on_ground, in_crown = sample_part == Part.GROUND, np.isin(sample_part, CROWN_PARTS)
+    ground = Ground(sample_m[on_ground])
     crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
-    stand = find_trees(prediction.votes, crop, ground)
+    stand = find_trees(prediction.votes, crop, ground, sample_m[in_crown], sample_part[in_crown])
     trees = measure_trees(scan, prediction, stand, ground)
     too_sparse = is_too_sparse(prediction.density[~on_ground] if (~on_ground).any() else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]

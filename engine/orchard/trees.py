@@ -1,21 +1,23 @@
-"""From tree votes to trees: where each stands, and which trunk voxels and fruit are its own."""
+"""From tree votes to trees: where each stands, and what is its own."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints, members
 from engine.haenet.predict import Votes
 from engine.names import Part
 from engine.orchard.clusters import find_centres, nearest
+from engine.orchard.crowns import Crowns
 from engine.orchard.fruit import Crop
 from engine.orchard.ground import Ground
 
 CLOSEST_TREES_M = 0.28  # walls are planted as close as 0.45 m
-TRUNK_REACH_M = 0.5  # from a trunk voxel's vote to its tree
-FRUIT_REACH_M = 1.3  # the same for a fruit, whose vote is less sure
-LEAST_TRUNK_M = 0.25  # of trunk in view
-HIGHEST_FOOT_M = 0.5  # a trunk that stands on the ground is seen below this
+SLICE_M = 0.05
+FOOT_M, LEAST_FOOT_M = 0.38, 0.15  # a trunk that stands on the ground shows this much below that height
+LEAST_LEADER_M, LEAST_STEM_M = 1.0, 0.25  # of trunk in view, where its foot is hidden; where the ground is too
+FRUIT_REACH_M, OPEN_FRUIT_REACH_M = 1.3, 2.6  # from a trunk; the second where the ground, and so any trunk, shows
 LEAST_FRUIT = 6  # to show a tree whose trunk is hidden
 
 
@@ -25,44 +27,58 @@ class Stand:
 
     place_m: Floats  # (T, 2)
     has_trunk: Bools  # (T,)
-    of_vote: Ints  # (M,), the tree of each trunk vote; -1 for other votes
+    crowns: Crowns
+    of_vote: Ints  # (M,), the tree of each trunk voxel that votes for it; -1 for other votes
     of_fruit: Ints  # (F,); -1 where no tree can own the fruit
 
 
-def find_trees(votes: Votes, crop: Crop, ground: Ground) -> Stand:
+def find_trees(votes: Votes, crop: Crop, ground: Ground, canopy_m: Floats, canopy_part: Ints) -> Stand:
     rows = np.flatnonzero(votes.part == Part.TRUNK)
-    votes_m = votes.tree_m[rows]
-    centres_m = find_centres(votes_m, cell_m=0.05, apart_m=CLOSEST_TREES_M)
-    trunks: list[Ints] = [rows[own] for own in members(nearest(votes_m, centres_m, CLOSEST_TREES_M), len(centres_m))]
-    trunk_m = _standing(votes, trunks, centres_m, ground)
-
-    orphans_m = crop.tree_m[nearest(crop.tree_m, trunk_m, FRUIT_REACH_M) < 0]
-    hidden_m = find_centres(orphans_m, cell_m=0.01, apart_m=0.8)
-    followers = nearest(orphans_m, hidden_m, FRUIT_REACH_M)
-    hidden_m = hidden_m[np.bincount(followers[followers >= 0], minlength=len(hidden_m)) >= LEAST_FRUIT]
-
-    place_m = np.vstack([trunk_m, hidden_m])
+    trunk_m = _trunk_places(votes, rows, ground)
+    place_m = np.vstack([trunk_m, _hidden_places(crop, trunk_m, ground)])
     order = np.argsort(place_m[:, np.ptp(place_m, axis=0).argmax()]) if len(place_m) else np.zeros(0, int)
-    place_m = place_m[order]
+    place_m, has_trunk = place_m[order], order < len(trunk_m)
+
     of_vote = np.full(len(votes.part), -1)
-    of_vote[rows] = nearest(votes_m, place_m, TRUNK_REACH_M)
-    return Stand(place_m, order < len(trunk_m), of_vote, nearest(crop.tree_m, place_m, FRUIT_REACH_M))
+    of_vote[rows] = nearest(votes.tree_m[rows], place_m, CLOSEST_TREES_M)
+    # A crown grows from its trunk or, where that is hidden, from the fruit that vote for its place.
+    followed = nearest(crop.tree_m, place_m, FRUIT_REACH_M)
+    seeding = np.append(~has_trunk, False)[followed]
+    seeds_m = np.vstack([votes.xyz_m[of_vote >= 0], crop.centre_m[seeding]])
+    crowns = Crowns(canopy_m, canopy_part, seeds_m, np.append(of_vote[of_vote >= 0], followed[seeding]), place_m)
+    return Stand(place_m, has_trunk, crowns, of_vote, crowns.owners(crop.centre_m))
 
 
-def _standing(votes: Votes, trunks: list[Ints], centres_m: Floats, ground: Ground) -> Floats:
-    """The places of those clusters that are trunks, and not a steep limb or a stretch of another's leader."""
-    soil_m = ground.height_m(centres_m)
-    places_m, seen_m, rooted = centres_m.copy(), np.zeros(len(trunks)), np.zeros(len(trunks), bool)
-    for index, rows in enumerate(trunks):
-        z_m = votes.xyz_m[rows, 2]
-        slices, voxels = np.unique(np.floor(z_m[votes.chance[rows] > 0.6] / 0.05), return_counts=True)
-        seen_m[index] = 0.05 * (voxels >= 3).sum()
-        rooted[index] = (0.05 * slices[voxels >= 3] < soil_m[index] + HIGHEST_FOOT_M).sum() >= 3
-        if rooted[index]:
-            places_m[index] = np.median(votes.centre_m[rows[z_m < np.quantile(z_m, 0.01) + 0.2], :2], axis=0)
-    kept = (seen_m >= LEAST_TRUNK_M) & (rooted | np.isnan(soil_m) | (seen_m >= 4 * LEAST_TRUNK_M))
-    # Without its foot, a trunk must stand clear of every surer one.
-    for index in sorted(np.flatnonzero(kept & ~rooted).tolist(), key=lambda index: seen_m[index]):
-        near = np.linalg.norm(places_m - places_m[index], axis=1) < (0.6 if np.isnan(soil_m[index]) else 0.9)
-        kept[index] = (near & kept).sum() == 1
+def _trunk_places(votes: Votes, rows: Ints, ground: Ground) -> Floats:
+    """Where the clusters of trunk votes stand, less those that are a steep limb or a stretch of another's leader."""
+    rows = rows[votes.chance[rows] > 0.6]
+    places_m = find_centres(votes.tree_m[rows], cell_m=0.05, apart_m=CLOSEST_TREES_M)
+    soil_m = ground.height_m(places_m)
+    seen_m, foot_m = np.zeros((2, len(places_m)))
+    for index, own in enumerate(members(nearest(votes.tree_m[rows], places_m, CLOSEST_TREES_M), len(places_m))):
+        trunk = rows[own]
+        slices, voxels = np.unique(np.floor(votes.xyz_m[trunk, 2] / SLICE_M), return_counts=True)
+        seen_m[index] = SLICE_M * (voxels >= 3).sum()
+        foot_m[index] = SLICE_M * (SLICE_M * slices[voxels >= 3] < soil_m[index] + FOOT_M).sum()
+        if foot_m[index]:
+            z_m = votes.xyz_m[trunk, 2]
+            places_m[index] = np.median(votes.centre_m[trunk[z_m < np.quantile(z_m, 0.01) + 0.15], :2], axis=0)
+
+    rooted, grounded = (foot_m >= LEAST_FOOT_M) & (seen_m >= LEAST_STEM_M), ~np.isnan(soil_m)
+    gap_m = np.median(KDTree(places_m[rooted]).query(places_m[rooted], k=2)[0][:, 1]) if rooted.sum() > 1 else 2.5
+    kept = rooted | (seen_m >= np.where(grounded, LEAST_LEADER_M, LEAST_STEM_M))
+    # Each must stand clear of every surer one: by most of the planting distance, if its foot is not seen.
+    clear_m = np.select([rooted, grounded], [CLOSEST_TREES_M, 0.6 * gap_m], 0.6)
+    rivals = KDTree(places_m).query_ball_point(places_m, clear_m)
+    for index in np.lexsort((seen_m, rooted)):
+        kept[index] &= kept[rivals[index]].sum() == 1
     return places_m[kept]
+
+
+def _hidden_places(crop: Crop, trunk_m: Floats, ground: Ground) -> Floats:
+    """The places that fruit votes for, where no trunk is near."""
+    reach_m = np.where(np.isnan(ground.height_m(crop.tree_m)), FRUIT_REACH_M, OPEN_FRUIT_REACH_M)
+    orphans_m = crop.tree_m[KDTree(trunk_m).query(crop.tree_m)[0] > reach_m]
+    places_m = find_centres(orphans_m, cell_m=0.01, apart_m=0.8)
+    followers = nearest(orphans_m, places_m, FRUIT_REACH_M)
+    return places_m[np.bincount(followers[followers >= 0], minlength=len(places_m)) >= LEAST_FRUIT]

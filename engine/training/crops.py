@@ -118,7 +118,7 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
 
 
 def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int, flat: bool) -> Ints:
-    """Rows of about `points` points in a box of random proportions, sometimes thinned. A flat one reaches more trunks."""
+    """Rows of about `points` points in a random box, sometimes thinned. A flat box reaches more trunks."""
     share = rng.uniform(0.15, 1) if rng.random() < 0.2 else 1.0
     stretch = rng.lognormal([0, 0, 1.2 * flat], [0.25, 0.25, 0.4]).astype(np.float32)
     x, y, z = (np.abs(xyz_m[:, axis] - np.float32(middle_m[axis])) * stretch[axis] for axis in range(3))
