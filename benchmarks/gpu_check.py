@@ -84,7 +84,7 @@ def measure(name: str, device: torch.device, row: Path, tile: Voxels, runs: int)
     }
 
 
-def main(device: str = "cuda", trees: int = 120, spacing_mm: float = 4.5, runs: int = 3, seed: int = 920_000) -> None:
+def main(device: str = "cuda", trees: int = 120, spacing_mm: float = 6, runs: int = 3, seed: int = 920_000) -> None:
     chosen, figures = choose_device(device), {}
     with TemporaryDirectory() as scratch:
         row = simulate_row(Path(scratch), trees, seed, spacing_mm)

@@ -27,7 +27,7 @@ def run_pomarium(*arguments: object, runs: int = 1) -> Cost:
     return Cost(min(cost.seconds for cost in costs), max(cost.peak_gb for cost in costs))
 
 
-def simulate_row(folder: Path, trees: int, seed: int, spacing_mm: float = 4.5) -> Path:
+def simulate_row(folder: Path, trees: int, seed: int, spacing_mm: float = 6) -> Path:
     """A laser scan of tall spindles. At the default spacing a tree has about 250,000 points."""
     out = folder / f"{trees}-trees"
     run_pomarium("simulate", "--out", out, "--trees", trees, "--seed", seed, "--spacing-mm", spacing_mm)

@@ -22,7 +22,7 @@ class Frame:
         return xyz_m @ np.linalg.inv(self.to_metres) + self.origin
 
     def to_local(self, xyz: Floats) -> Floats:
-        return (xyz - self.origin) @ self.to_metres
+        return np.einsum("ni,ij->nj", xyz - self.origin, self.to_metres)  # `@` would set BLAS threads spinning.
 
     def to_lon_lat(self, xyz_m: Floats) -> Floats:
         """(N, 2) degrees in WGS 84; NaN if the scan has no place on Earth."""

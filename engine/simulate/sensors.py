@@ -39,7 +39,7 @@ def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
         case Sensor.LASER:
             gap_m = between(1.8, 3)
             return Scanner(
-                spacing_m=between(0.0035, 0.0055),
+                spacing_m=between(0.0045, 0.007),
                 noise_m=between(0.001, 0.003),
                 station_gap_m=gap_m,
                 reach_m=1.25 * gap_m,
