@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Ints, members
-from engine.haenet.predict import Prediction, Votes
+from engine.haenet.predict import Prediction
 from engine.names import Flag, Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.ground import Ground
-from engine.orchard.spheres import fit_spheres
 from engine.orchard.trees import Stand
+from engine.orchard.trunks import trunk_diameter_mm
 from engine.scan.cloud import Scan
 
-CALLIPER_HEIGHT_M = 0.4  # 30 cm above a graft union that is 10 cm above the soil
 LEAST_DENSITY = 5  # voxels in a 4 cm cube, about one point every 15 mm; below it fruit cannot be told from leaves
 DORMANT_LEAF_SHARE = 0.3
 COLUMNS = ["tree_id", "x", "y", "z", "height_m", "trunk_diameter_mm", "fruit_count", "flags"]
@@ -42,21 +41,9 @@ def measure_trees(scan: Scan, prediction: Prediction, stand: Stand, ground: Grou
             Flag.DORMANT: leaves < DORMANT_LEAF_SHARE * len(crown) and fruit_counts[tree] < 3,
         }
         base_m = low_m if doubts[Flag.NO_GROUND] else soil_m[tree]
-        diameter_mm = np.nan if doubts[Flag.TOO_SPARSE] else _trunk_diameter_mm(votes, trunk, soil_m[tree])
+        diameter_mm = np.nan if doubts[Flag.TOO_SPARSE] else trunk_diameter_mm(votes.xyz_m[trunk], soil_m[tree])
         fruit_count = None if doubts[Flag.TOO_SPARSE] or doubts[Flag.DORMANT] else fruit_counts[tree]
         flags = " ".join(flag for flag, raised in doubts.items() if raised)
         rows.append((tree + 1, *stand.place_m[tree], base_m, top_m - base_m, diameter_mm, fruit_count, flags))
     kinds = dict.fromkeys(COLUMNS, "float64") | {"tree_id": "int64", "fruit_count": "Int64", "flags": "str"}
     return pd.DataFrame(rows, columns=COLUMNS).astype(kinds).round({"height_m": 2, "trunk_diameter_mm": 1})
-
-
-def _trunk_diameter_mm(votes: Votes, trunk: Ints, soil_m: float) -> float:
-    """A circle fitted across the trunk at calliper height; NaN if that stretch is not in view."""
-    band = trunk[np.abs(votes.xyz_m[trunk, 2] - soil_m - CALLIPER_HEIGHT_M) < 0.1]
-    if len(band) < 30:
-        return np.nan
-    axis_m = votes.centre_m[band]
-    middle_m = np.median(axis_m, axis=0)
-    across = np.linalg.svd(axis_m - middle_m, full_matrices=False)[2][1:]  # Trunks lean, and cordons bend.
-    _, radius_m = fit_spheres((votes.xyz_m[band] - middle_m) @ across.T, np.zeros(len(band), int), np.zeros((1, 2)))
-    return 2000 * float(radius_m[0])

@@ -76,10 +76,10 @@ def segment_scan(
         report((done := done + len(rows)) / len(scan.xyz_m))
     prediction = join(pieces)
     sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
-    on_ground, in_crown = sample_part == Part.GROUND, np.isin(sample_part, CROWN_PARTS)
+    on_ground = sample_part == Part.GROUND
     ground = Ground(sample_m[on_ground])
     crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
-    stand = find_trees(prediction.votes, crop, ground, sample_m[in_crown], sample_part[in_crown])
+    stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
     trees = measure_trees(scan, prediction, stand, ground)
     too_sparse = is_too_sparse(prediction.density[~on_ground] if (~on_ground).any() else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]

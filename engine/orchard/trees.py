@@ -6,15 +6,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints, members
-from engine.haenet.predict import Votes
+from engine.haenet.predict import SAMPLE_STEP, Votes
 from engine.names import Part
 from engine.orchard.clusters import find_centres, nearest
-from engine.orchard.crowns import Crowns
+from engine.orchard.crowns import CROWN_PARTS, Crowns
 from engine.orchard.fruit import Crop
 from engine.orchard.ground import Ground
+from engine.orchard.trunks import SLICE_M, is_foot_of_post
 
 CLOSEST_TREES_M = 0.28  # walls are planted as close as 0.45 m
-SLICE_M = 0.05
 FOOT_M, LEAST_FOOT_M = 0.38, 0.15  # a trunk that stands on the ground shows this much below that height
 LEAST_LEADER_M, LEAST_STEM_M = 1.0, 0.25  # of trunk in view, where its foot is hidden; where the ground is too
 FRUIT_REACH_M, OPEN_FRUIT_REACH_M = 1.3, 2.6  # from a trunk; the second where the ground, and so any trunk, shows
@@ -32,9 +32,9 @@ class Stand:
     of_fruit: Ints  # (F,); -1 where no tree can own the fruit
 
 
-def find_trees(votes: Votes, crop: Crop, ground: Ground, canopy_m: Floats, canopy_part: Ints) -> Stand:
+def find_trees(votes: Votes, crop: Crop, ground: Ground, sample_m: Floats, sample_part: Ints) -> Stand:
     rows = np.flatnonzero(votes.part == Part.TRUNK)
-    trunk_m = _trunk_places(votes, rows, ground)
+    trunk_m = _trunk_places(votes, rows, ground, sample_m[sample_part == Part.POLE])
     place_m = np.vstack([trunk_m, _hidden_places(crop, trunk_m, ground)])
     order = np.argsort(place_m[:, np.ptp(place_m, axis=0).argmax()]) if len(place_m) else np.zeros(0, int)
     place_m, has_trunk = place_m[order], order < len(trunk_m)
@@ -45,18 +45,22 @@ def find_trees(votes: Votes, crop: Crop, ground: Ground, canopy_m: Floats, canop
     followed = nearest(crop.tree_m, place_m, FRUIT_REACH_M)
     seeding = np.append(~has_trunk, False)[followed]
     seeds_m = np.vstack([votes.xyz_m[of_vote >= 0], crop.centre_m[seeding]])
-    crowns = Crowns(canopy_m, canopy_part, seeds_m, np.append(of_vote[of_vote >= 0], followed[seeding]), place_m)
+    seed_tree, canopy = np.append(of_vote[of_vote >= 0], followed[seeding]), np.isin(sample_part, CROWN_PARTS)
+    crowns = Crowns(sample_m[canopy], sample_part[canopy], seeds_m, seed_tree, place_m)
     return Stand(place_m, has_trunk, crowns, of_vote, crowns.owners(crop.centre_m))
 
 
-def _trunk_places(votes: Votes, rows: Ints, ground: Ground) -> Floats:
-    """Where the clusters of trunk votes stand, less those that are a steep limb or a stretch of another's leader."""
+def _trunk_places(votes: Votes, rows: Ints, ground: Ground, pole_m: Floats) -> Floats:
+    """Where the clusters of trunk votes stand, less those that are a post, a steep limb or part of another's leader."""
     rows = rows[votes.chance[rows] > 0.6]
     places_m = find_centres(votes.tree_m[rows], cell_m=0.05, apart_m=CLOSEST_TREES_M)
     soil_m = ground.height_m(places_m)
     seen_m, foot_m = np.zeros((2, len(places_m)))
+    poles = KDTree(pole_m[:, :2]).query_ball_point(places_m, 0.15)
     for index, own in enumerate(members(nearest(votes.tree_m[rows], places_m, CLOSEST_TREES_M), len(places_m))):
         trunk = rows[own]
+        if not len(trunk) or is_foot_of_post(places_m[index], votes.xyz_m[trunk], pole_m[poles[index]], SAMPLE_STEP):
+            continue
         slices, voxels = np.unique(np.floor(votes.xyz_m[trunk, 2] / SLICE_M), return_counts=True)
         seen_m[index] = SLICE_M * (voxels >= 3).sum()
         foot_m[index] = SLICE_M * (SLICE_M * slices[voxels >= 3] < soil_m[index] + FOOT_M).sum()

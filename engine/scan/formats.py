@@ -1,12 +1,15 @@
 """Take the columns out of LAS, LAZ and PLY files, as they were saved."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import laspy
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pyproj import CRS
 
@@ -15,6 +18,18 @@ from engine.errors import ScanError
 
 MAX_POINTS = 300_000_000  # a scan is held in memory whole
 CHUNK_POINTS = 1_000_000
+MAX_HEADER_BYTES = 1 << 20
+PLY_NAMES = {
+    "char": "i1",
+    "uchar": "u1",
+    "short": "i2",
+    "ushort": "u2",
+    "int": "i4",
+    "uint": "u4",
+    "float": "f4",
+    "double": "f8",
+}
+PLY_TYPES = PLY_NAMES | {np.dtype(kind).name: kind for kind in (*PLY_NAMES.values(), "i8", "u8")}
 COLOURS = ("red", "green", "blue")
 COPY_AGAIN = "Copy or export it again."
 
@@ -54,14 +69,21 @@ def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
 
 
 def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
-    from trimesh.exchange.ply import load_ply  # Slow to import, and most scans are LAZ.
-
+    """The vertices alone. plyfile is GPL, and trimesh refuses meshes of mixed polygons and rounds text to 32 bits."""
     with path.open("rb") as file:
-        vertex = load_ply(file, fix_texture=False, skip_materials=True)["metadata"]["_ply_raw"]["vertex"]
-    _check_size(path, vertex["length"])
-    columns = {name.lower().removeprefix("diffuse_"): np.ravel(vertex["data"][name]) for name in vertex["properties"]}
+        encoding, count, layout = _ply_header(file)
+        _check_size(path, count)
+        if encoding == "ascii":
+            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=count, dtype=float, index_col=False)
+            # A line that was cut off lacks its last value, but not its first.
+            stored = len(vertices) - int((vertices.tail(1).isna().iloc[:, -1] & vertices["x"].tail(1).notna()).sum())
+        else:
+            order = {"binary_little_endian": "<", "binary_big_endian": ">"}[encoding]
+            vertices = np.fromfile(file, [(name, order + kind) for name, kind in layout.items()], count)
+            stored = len(vertices)
+    _check_whole(path, stored, count)
+    columns = {name: np.asarray(vertices[name]) for name in layout}
     xyz = np.array([columns[name] for name in "xyz"], np.float64)
-    _check_whole(path, xyz.shape[1], vertex["length"])
     if columns["x"].dtype.itemsize == 4 and np.nanmedian(np.abs(xyz), axis=1).max() > 100_000:
         raise ScanError(
             f"{path}: map coordinates were saved as 32-bit floats, which rounds them too coarsely to show fruit. "
@@ -69,6 +91,23 @@ def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
         )
     colour = np.column_stack([columns[name] for name in COLOURS]) if set(COLOURS) <= set(columns) else None
     return RawCloud(xyz, colour, {name: columns[name] for name in fields if name in columns})
+
+
+def _ply_header(file: BinaryIO) -> tuple[str, int, dict[str, str]]:
+    """The encoding, the number of vertices, and each vertex property's NumPy type."""
+    header = file.read(MAX_HEADER_BYTES)
+    end = re.search(rb"end_header *\r?\n", header)
+    if end is None:
+        raise ValueError("its header has no end")
+    file.seek(end.end())
+    lines = [line.split() for line in header[: end.start()].decode("latin-1").lower().splitlines()]
+    (_, encoding, _), (_, element, count), *rest = (
+        words for words in lines if words and words[0] in ("format", "element", "property")
+    )
+    if element != "vertex":
+        raise ValueError("it does not begin with its vertices")
+    properties = takewhile(lambda words: words[0] == "property", rest)
+    return encoding, int(count), {name.removeprefix("diffuse_"): PLY_TYPES[kind] for _, kind, name in properties}
 
 
 READERS: dict[bytes, tuple[str, Callable[[Path, tuple[str, ...]], RawCloud]]] = {

@@ -125,9 +125,17 @@ def test_a_short_las_file_is_refused_with_both_counts(tmp_path):
         read_scan(path)
 
 
-def test_map_coordinates_rounded_to_32_bits_are_refused(tmp_path):
+def test_map_coordinates_are_read_whole_from_text_and_refused_from_32_bit_floats(tmp_path):
+    xyz = CORNERS + 5_610_000.123
+    text = write_ply(tmp_path / "text.ply", xyz, kind="float")
+    header = text.read_bytes().partition(b"end_header")[0].replace(b"ascii", b"binary_little_endian")
+    (tmp_path / "binary.ply").write_bytes(header + b"end_header\n" + xyz.astype("<f4").tobytes())
+
+    scan = read_scan(text)
+
+    assert scan.frame.to_file(scan.xyz_m) == pytest.approx(xyz, abs=1e-4)
     with pytest.raises(ScanError, match="32-bit"):
-        read_scan(write_ply(tmp_path / "a.ply", CORNERS + 5_610_000, kind="float"))
+        read_scan(tmp_path / "binary.ply")
 
 
 def test_a_scan_kilometres_wide_asks_for_its_units(tmp_path):
