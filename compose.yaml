@@ -4,6 +4,8 @@ services:
     restart: unless-stopped
     ports:
       - "127.0.0.1:8501:8501" # This machine only: the dashboard has no login.
+    environment:
+      POMARIUM_HOST_NAMES: localhost,127.0.0.1
     volumes:
       - records:/data
 

@@ -4,6 +4,7 @@ If Triton agrees, it becomes this machine's default. `--device cpu` rehearses th
 """
 
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -96,6 +97,9 @@ def main(device: str = "cuda", trees: int = 120, spacing_mm: float = 6, runs: in
                 figures[name] = measure(name, chosen, row, tile, runs)
             except PomariumError as error:
                 print(f"Skipped {name}: {error}")
+            except Exception:  # One back end's fault must not lose the others' results.
+                traceback.print_exc()
+                figures[name] = {"error": float("nan")}
 
     table = pd.DataFrame(figures).T
     table["count_gap"] = (table.fruit / len(on_cpu.fruit) - 1).abs()

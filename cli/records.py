@@ -1,5 +1,6 @@
 """pomarium import and pomarium export"""
 
+import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -36,30 +37,37 @@ def import_files(
 
     farm, failed = own_farm(), False
     for path in files:
+        name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
         try:
-            _import_scan(farm, path, ScanDetails(path.name, block, date.date() if date else None, units, up, device))
-        except PomariumError as error:  # One bad file does not hold up the rest.
+            _import_scan(farm, path, ScanDetails(name, block, date.date() if date else None, units, up, device))
+        except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
     raise Exit(int(failed))
 
 
 def _import_scan(farm: "Farm", path: Path, details: "ScanDetails") -> None:
-    from scheduler.intake import stored_scan, submit_scan
+    from scheduler.intake import stored_scan, submit_scan, withdraw
     from scheduler.worker import see_through
 
-    with progress_bar(f"Counting {path.name}") as report, path.open("rb") as file:
+    with progress_bar(f"Counting {details.name}") as report, path.open("rb") as file:
         receipt = submit_scan(farm, file, details)
         if receipt.job_id is not None:
-            see_through(farm, receipt.job_id, report)
+            try:
+                see_through(farm, receipt.job_id, report)
+            except KeyboardInterrupt:  # Or the next `serve` would store what the user has just cancelled.
+                withdraw(farm, receipt)
+                raise
     scan = stored_scan(farm, receipt.sha256)
     if scan is None:
-        raise PomariumError(f"{path.name}: it failed and was dismissed on the Scans page. Import it again to see why.")
+        raise PomariumError(
+            f"{details.name}: it failed and was dismissed on the Scans page. Import it again to see why."
+        )
     if scan["notes"]:
-        err.print(f"{path.name}: {scan['notes']}")
+        err.print(f"{details.name}: {scan['notes']}")
     stored = "Stored" if receipt.job_id else "Nothing changed: it is already"
     console.print(
-        f"{path.name}: {describe_counts(scan['tree_count'], scan['fruit_count'])}. {stored} in {scan['block']}."
+        f"{details.name}: {describe_counts(scan['tree_count'], scan['fruit_count'])}. {stored} in {scan['block']}."
     )
 
 

@@ -21,10 +21,12 @@ def segment(
     device: DeviceOption = None,
 ) -> None:
     """Count a scan's fruit into files. Nothing is stored in the database."""
+    import torch  # noqa: F401  # Before the reader starts: SciPy looks into torch, and fails if it is half loaded.
+
     from engine.scan.read import read_scan
 
     with progress_bar(f"Counting {scan.name}") as report, ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(read_scan, scan, units, up)  # Meanwhile torch loads and the GPU starts.
+        reading = reader.submit(read_scan, scan, units, up)  # Meanwhile the model loads and the GPU starts.
 
         from engine.haenet.weights import load_model
         from engine.orchard.results import write_results
@@ -33,6 +35,8 @@ def segment(
         loaded = load_model(model, device)
         found = segment_scan(reading.result(), loaded, report)
         write_results(out, found, cloud=cloud)
+    if not cloud and (out / "labelled.laz").exists():  # It may hold a user's corrections, so it is not removed.
+        err.print(f"{out / 'labelled.laz'} is from an earlier run, and its ids may not match the new tables.")
     for note in found.notes:
         err.print(f"{scan}: {note}")
     console.print(f"{scan.name}: {describe_counts(len(found.trees), found.fruit_count)}. Results are in {out}")

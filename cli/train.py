@@ -1,7 +1,6 @@
 """pomarium train and pomarium evaluate"""
 
 import json
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.names import Preset
 
 LOG_STEPS = 100
+MOST_WORKERS = 24
 
 
 def train(
@@ -40,6 +40,7 @@ def train(
 ) -> None:
     """Train HAE-Net on labelled scans."""
     import pandas as pd
+    import torch
 
     from engine.haenet.model import choose_device
     from engine.scan.labelled import find_labelled, load_labelled
@@ -49,7 +50,7 @@ def train(
     chosen, paths, scenes = choose_device(device), find_labelled(scans or []), []
     on_gpu = chosen.type == "cuda"
     voxels = voxels or (400_000 if on_gpu else 30_000)
-    workers = on_gpu * ((os.cpu_count() or 1) - 1) if workers is None else workers
+    workers = on_gpu * min(torch.get_num_threads() - 1, MOST_WORKERS) if workers is None else workers
     recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
     with progress_bar("Reading") as report:
         for path in paths:

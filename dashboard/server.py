@@ -2,6 +2,7 @@
 
 import errno
 import ipaddress
+import os
 import socket
 from functools import partial
 
@@ -37,7 +38,8 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     local = _check_address(host, port)
     farm.database.connect().close()  # Any fault in the records is told now, in the terminal.
     # Otherwise a web page could point a name of its own at this machine, and read the farm through it.
-    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=[host, "localhost", "127.0.0.1"])] if local else []
+    names = [host, "localhost", "127.0.0.1"] if local else os.environ.get("POMARIUM_HOST_NAMES", "*").split(",")
+    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=names)]
     app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
     with running_worker(farm):

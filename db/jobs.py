@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
 from db.connect import utc_now
 from db.models import JobRow, Status
@@ -30,8 +30,8 @@ COLUMNS = [getattr(JobRow, name) for name in Job.__dataclass_fields__]
 
 
 def enqueue(conn: Connection, kind: str, key: str, title: str, payload: dict[str, Any], priority: int = 0) -> int:
-    """Queue work and return its id. If the same key is still open, that job stands for it."""
-    conn.execute(delete(JobRow).where(JobRow.key == key, JobRow.status.not_in(OPEN)))
+    """Queue work and return its id. It replaces an earlier job with the same key, unless a worker is on that one."""
+    conn.execute(delete(JobRow).where(JobRow.key == key, or_(JobRow.status.not_in(OPEN), _unleased())))
     if queued := conn.scalar(select(JobRow.id).where(JobRow.key == key)):
         return queued
     new = insert(JobRow).values(kind=kind, key=key, title=title, payload=payload, priority=priority)
@@ -42,13 +42,17 @@ def enqueue(conn: Connection, kind: str, key: str, title: str, payload: dict[str
 def claim(conn: Connection, job_id: int | None = None) -> Job | None:
     """Take the next job, or the given one, if it is waiting or its worker has gone quiet."""
     now = utc_now()
-    free = select(JobRow.id).where(JobRow.status.in_(OPEN), or_(JobRow.lease_until.is_(None), JobRow.lease_until < now))
+    free = select(JobRow.id).where(JobRow.status.in_(OPEN), _unleased())
     free = free if job_id is None else free.where(JobRow.id == job_id)
     chosen = free.order_by(JobRow.priority, JobRow.id).limit(1).with_for_update(skip_locked=True)
     taken = update(JobRow).where(JobRow.id == chosen.scalar_subquery())
     taken = taken.values(status=Status.RUNNING, attempts=JobRow.attempts + 1, progress=0, lease_until=now + LEASE)
     row = conn.execute(taken.returning(*COLUMNS)).first()
     return Job(*row) if row else None
+
+
+def _unleased() -> ColumnElement[bool]:
+    return or_(JobRow.lease_until.is_(None), JobRow.lease_until < utc_now())
 
 
 def renew(conn: Connection, job: Job, progress: float) -> bool:
@@ -79,8 +83,9 @@ def has_key(conn: Connection, key: str) -> bool:
     return conn.scalar(select(JobRow.id).where(JobRow.key == key)) is not None
 
 
-def forget_failure(conn: Connection, job_id: int) -> None:
-    conn.execute(delete(JobRow).where(JobRow.id == job_id, JobRow.status == Status.FAILED))
+def discard(conn: Connection, job_id: int, status: Status) -> bool:
+    """Delete a job if it has that status."""
+    return conn.execute(delete(JobRow).where(JobRow.id == job_id, JobRow.status == status)).rowcount == 1
 
 
 def unfinished(conn: Connection) -> pd.DataFrame:

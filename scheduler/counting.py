@@ -14,14 +14,10 @@ from engine.errors import ScanError
 from engine.haenet.weights import load_model
 from engine.orchard.identity import match_trees
 from engine.orchard.previews import make_previews
-from engine.orchard.segment import TOO_SPARSE, Segmentation, segment_scan
+from engine.orchard.segment import Segmentation, segment_scan
 from engine.scan.labelled import XYZ, in_file_frame
 from engine.scan.read import read_scan
 from scheduler.farm import Farm
-
-NOTHING_FOUND = (
-    "No trees or fruit were found. Check that it shows an orchard, and which way is up (--up y, for example)."
-)
 
 _model = cache(load_model)
 
@@ -36,7 +32,7 @@ def count_scan(farm: Farm, request: dict[str, Any], report: Callable[[float], No
     report(0.1)
     found = segment_scan(scan, _model(None, request["device"]), lambda share: report(0.1 + 0.7 * share))
     if found.trees.empty and found.fruit.empty:
-        raise ScanError(f"{request['name']}: {TOO_SPARSE if found.too_sparse else NOTHING_FOUND}")
+        raise ScanError(f"{request['name']}: {found.notes[0]}")
     np.savez(farm.preview_file(request["sha256"]), allow_pickle=False, **make_previews(found))
 
     places = pd.DataFrame(scan.frame.to_lon_lat(found.trees[XYZ].to_numpy()), columns=["lon", "lat"])

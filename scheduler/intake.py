@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from db import jobs, scans
 from db.connect import writing
+from db.models import Status
 from engine.errors import PomariumError
 from engine.names import DEFAULT_BLOCK, Units, Up
 from scheduler.farm import Farm
@@ -51,8 +52,9 @@ def submit_scan(farm: Farm, file: BinaryIO, details: ScanDetails) -> Receipt:
         with writing(database) as conn:
             if scans.find_scan(conn, sha256=sha256):
                 return Receipt(sha256, None)
+            job_id = jobs.enqueue(conn, COUNT_SCAN, sha256, details.name, payload)
             copy.replace(farm.scan_file(sha256))
-            return Receipt(sha256, jobs.enqueue(conn, COUNT_SCAN, sha256, details.name, payload))
+            return Receipt(sha256, job_id)
 
 
 def stored_scan(farm: Farm, sha256: str) -> dict[str, Any] | None:
@@ -69,7 +71,14 @@ def remove_scan(farm: Farm, scan_id: int) -> None:
 
 def dismiss_failure(farm: Farm, job_id: int) -> None:
     with writing(farm.database) as conn:
-        jobs.forget_failure(conn, job_id)
+        jobs.discard(conn, job_id, Status.FAILED)
+
+
+def withdraw(farm: Farm, receipt: Receipt) -> None:
+    """Take back a scan that is still waiting."""
+    with writing(farm.database) as conn:
+        if receipt.job_id is not None and jobs.discard(conn, receipt.job_id, Status.WAITING):
+            farm.remove_files(receipt.sha256)
 
 
 def _copy(file: BinaryIO, path: Path) -> str:

@@ -15,8 +15,8 @@ def test_help_and_pages_load_nothing_heavy():
         assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
 
 
-def test_segment_writes_its_files_in_the_scans_own_frame(pomarium, row_file, tmp_path):
-    assert pomarium("segment", row_file, "--out", tmp_path, "--device", "cpu").code == 0
+def test_segment_writes_its_files_in_the_scans_own_frame(row_file, tmp_path):
+    subprocess.run([sys.executable, "-m", "cli", "segment", row_file, "--out", tmp_path, "--device", "cpu"], check=True)
 
     trees, fruit = pd.read_csv(tmp_path / "trees.csv"), pd.read_csv(tmp_path / "fruit.csv")
     truth, summary = (

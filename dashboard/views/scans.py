@@ -81,7 +81,9 @@ def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:
     newest = own.index[0] if len(own) else scans.index[-1]  # The demo's rows must not push an upload out of view.
     cloud, figures = st.columns([3, 2])
     with figures:
-        scan_id = widgets.choose("Scan", "scan", (scans["name"] + " (" + scans.block + ")").to_dict(), newest)
+        # Streamlit tells options apart by their labels, and phones give every scan the same name.
+        labels = {scan.Index: f"{scan.Index}. {scan.name} ({scan.block})" for scan in scans.itertuples()}
+        scan_id = widgets.choose("Scan", "scan", labels, newest)
         scan = scans.loc[scan_id]
         with st.container(horizontal=True):
             st.metric("Fruit seen", figure(scan.fruit_count), border=True)

@@ -39,7 +39,7 @@ class Model:
 
 def choose_device(name: str | None) -> torch.device:
     """The named device; by default CUDA where there is one."""
-    gpus = torch.cuda.device_count()
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0  # A card may be there and not start.
     available = ["cpu", *["cuda"] * bool(gpus), *(f"cuda:{index}" for index in range(gpus))]
     if name is not None and name not in available:
         raise PomariumError(f"This machine has no device '{name}'. Give --device one of: {', '.join(available)}.")

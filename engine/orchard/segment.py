@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.haenet.model import Model
 from engine.haenet.predict import Prediction, join, predict_tiles
-from engine.names import Part
+from engine.names import Flag, Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Crop, find_fruit, seed_fruit
 from engine.orchard.ground import Ground
@@ -22,6 +22,8 @@ TOO_SPARSE = (
     "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
     "Scan closer or more slowly. If the file is not in metres, give its units, for example --units mm."
 )
+NOTHING_FOUND = "No trees or fruit were found. Check that it shows an orchard, and which way is up, for example --up y."
+NO_GROUND = "No ground was found under the trees. If the scan does show it, say which way is up, for example --up y."
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +42,16 @@ class Segmentation:
     @property
     def fruit_count(self) -> int | None:
         """None where the scan cannot show whether there is fruit."""
-        uncounted = self.trees.fruit_count.isna().all() if len(self.trees) else self.too_sparse
-        return None if uncounted and self.fruit.empty else len(self.fruit)
+        return None if self.trees.fruit_count.isna().all() and self.fruit.empty else len(self.fruit)
 
     @property
     def notes(self) -> list[str]:
         """What the user should know about this result, in plain words."""
+        empty = self.trees.empty and self.fruit.empty
         notes = {
             TOO_SPARSE: self.too_sparse,
+            NOTHING_FOUND: empty and not self.too_sparse,
+            NO_GROUND: not empty and self.trees["flags"].str.contains(Flag.NO_GROUND).all(),
             f"{self.scan.skipped_points:,} points had no valid coordinates and are left out.": self.scan.skipped_points,
             "The scan has no colour, so fruit was found by its shape alone.": self.scan.rgb is None and len(self.fruit),
         }
@@ -81,7 +85,7 @@ def segment_scan(
     crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
     stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
     trees = measure_trees(scan, prediction, stand, ground)
-    too_sparse = is_too_sparse(prediction.density[~on_ground] if (~on_ground).any() else prediction.density)
+    too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
     fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)
     return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop)

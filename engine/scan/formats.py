@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from pyproj import CRS
+from pyproj.exceptions import CRSError
 
 from engine.arrays import Floats
 from engine.errors import ScanError
@@ -65,7 +66,14 @@ def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
             for name, column in extras.items():
                 column[chunk] = points[name]
         _check_whole(path, done, count)
-        return RawCloud(xyz, colour, extras, header.parse_crs(), (header.scales, header.offsets))
+        return RawCloud(xyz, colour, extras, _las_crs(header), (header.scales, header.offsets))
+
+
+def _las_crs(header: laspy.LasHeader) -> CRS | None:
+    try:
+        return header.parse_crs()
+    except CRSError:  # Some exporters write "Unknown" for a local scan.
+        return None
 
 
 def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
@@ -130,7 +138,7 @@ def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
     kind, reader = READERS[signature]
     try:
         return reader(path, fields)
-    # Each library fails in its own way on damaged bytes; lazrs and pyproj raise RuntimeError.
+    # Each library fails in its own way on damaged bytes; lazrs raises RuntimeError.
     except (laspy.LaspyException, RuntimeError, ValueError, LookupError, TypeError, OverflowError) as error:
         raise ScanError(f"{path}: this {kind} file is cut short or damaged ({error}). {COPY_AGAIN}") from error
 

@@ -12,7 +12,7 @@ from engine.sparse.triton_kernels import gradient_kernel, multiply_kernel
 
 TUNINGS = ((64, 4), (128, 4), (128, 8))  # output rows and warps of a program
 UNTUNED_ROWS = 512  # for the interpreter, whose cost is by the program
-GRADIENT_ROWS, GRADIENT_SPAN = 128, 2048
+GRADIENT_ROWS, GRADIENT_SPAN = 64, 2048  # More rows overflow the shared memory of consumer cards.
 
 
 def multiply(

@@ -62,7 +62,7 @@ def train(
     """
     torch.manual_seed(recipe.seed)
     fresh = HaeNet(replace(PRESETS[recipe.preset], hfe=recipe.hfe, cdag=recipe.cdag))
-    network = (load_model(start_from).network if start_from else fresh).to(device).train().requires_grad_()
+    network = (load_model(start_from, str(device)).network if start_from else fresh).to(device).train().requires_grad_()
     use_backend(network, load_backend(default_backend_name(device), device))
     optimisers = _optimisers(network, recipe)
     folder.mkdir(parents=True, exist_ok=True)

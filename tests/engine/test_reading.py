@@ -151,3 +151,11 @@ def test_the_middle_of_a_utm_zone_is_on_its_meridian():
     frame = Frame(np.array([500_000.0, 0, 0]), crs=CRS(32632))
 
     assert frame.to_lon_lat(np.zeros((1, 3)))[0] == pytest.approx([9, 0])
+
+
+def test_a_crs_that_cannot_be_read_is_no_crs(tmp_path):
+    cloud = laspy.read(write_las(tmp_path / "a.las", CORNERS))
+    cloud.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr("Unknown"))
+    cloud.write(tmp_path / "a.las")
+
+    assert read_scan(tmp_path / "a.las").frame.crs is None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from engine.names import Part, Sensor
 from engine.orchard.clusters import find_centres
-from engine.orchard.segment import TOO_SPARSE, segment_scan
+from engine.orchard.segment import NOTHING_FOUND, TOO_SPARSE, segment_scan
 from engine.orchard.spheres import fit_spheres
 from engine.scan.cloud import Scan
 from engine.scan.labelled import XYZ
@@ -106,7 +106,14 @@ def test_a_scan_too_thin_for_fruit_says_so_and_has_no_count(model):
 def test_a_few_stray_points_are_labelled_and_hold_no_trees(model, points):
     strays = segment_scan(Scan(np.random.default_rng(0).random((points, 3), np.float32), None), model)
 
-    assert (len(strays.trees), len(strays.fruit), len(strays.labels.part)) == (0, 0, points)
+    assert (len(strays.trees), strays.fruit_count, len(strays.labels.part)) == (0, None, points)
+    assert strays.notes
+
+
+def test_bare_ground_has_no_count_and_says_that_nothing_was_found(row, model):
+    field = segment_scan(only(row.truth, row.truth.labels.part == Part.GROUND), model)
+
+    assert (field.fruit_count, field.notes) == (None, [NOTHING_FOUND])
 
 
 @given(st.integers(0, 999), st.floats(0.02, 0.045))

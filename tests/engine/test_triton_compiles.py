@@ -7,6 +7,7 @@ import sys
 import pytest
 
 triton = pytest.importorskip("triton")
+SHARED_BYTES = {86: 101_376, 90: 232_448}  # that a block may use, by compute capability
 
 
 def compile_for(capability, kernel, types, constants):
@@ -14,7 +15,8 @@ def compile_for(capability, kernel, types, constants):
     from triton.compiler import ASTSource
 
     signature = {name: types.get(name, "constexpr") for name in kernel.arg_names}
-    return triton.compile(ASTSource(kernel, signature, constants), GPUTarget("cuda", capability, 32)).asm["ptx"]
+    aligned = {(n,): [["tt.divisibility", 16]] for n, kind in enumerate(signature.values()) if kind.startswith("*")}
+    return triton.compile(ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", capability, 32))
 
 
 def compile_kernels(capability):
@@ -27,13 +29,16 @@ def compile_kernels(capability):
     forward = {"OFFSETS": 27, "BLOCK_ROWS": 128}
     for kernel, types, constants in (
         (multiply_kernel, predicting, forward | block_sizes(96, 96) | {"RELU": True, "scale": None}),
+        (multiply_kernel, training, forward | block_sizes(128, 128) | {"RELU": False, "bias": None, "residual": None}),
         (multiply_kernel, training, forward | block_sizes(10, 3) | {"RELU": False, "bias": None, "residual": None}),
-        (gradient_kernel, training, block_sizes(48, 32) | {"BLOCK_ROWS": GRADIENT_ROWS, "SPAN": GRADIENT_SPAN}),
+        (gradient_kernel, training, block_sizes(128, 128) | {"BLOCK_ROWS": GRADIENT_ROWS, "SPAN": GRADIENT_SPAN}),
     ):
-        assert "mma" in compile_for(capability, kernel, types, constants)  # It uses the tensor cores.
+        compiled = compile_for(capability, kernel, types, constants)
+        assert "mma" in compiled.asm["ptx"]  # It uses the tensor cores.
+        assert compiled.metadata.shared <= SHARED_BYTES[capability]
 
 
-@pytest.mark.parametrize("capability", [80, 90], ids=["ampere", "hopper"])
+@pytest.mark.parametrize("capability", SHARED_BYTES, ids=["ampere", "hopper"])
 def test_the_kernels_compile(capability):
     compiling = subprocess.run(
         [sys.executable, __file__, str(capability)],

@@ -1,4 +1,5 @@
 import io
+import re
 import time
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -67,6 +68,21 @@ def test_a_failed_upload_shows_its_cause_until_it_is_dismissed(page, start, tmp_
     expect(page.get_by_role("alert")).to_contain_text("*notes*.laz: this is not a 3D scan.")
     page.get_by_role("button", name="Dismiss").click()
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_of_two_scans_with_one_name_the_chosen_one_is_removed(page, start, pomarium, farm, row_file, tmp_path):
+    (tmp_path / row_file.name).write_bytes(row_file.read_bytes() + b" ")
+    pomarium("import", row_file, tmp_path / row_file.name)
+    page.goto(start("serve") + "/scans?scan=1")
+
+    page.get_by_role("combobox", name=re.compile("Scan$")).click()
+    page.get_by_role("option", name="2. row.laz").click()
+    page.wait_for_url("**scan=2")
+    page.get_by_role("button", name="Remove").click()
+    page.locator(".st-key-remove_2 button").click()
+
+    expect(page.locator(".st-key-remove_2")).to_have_count(0)
+    assert list(data.all_scans(farm).id) == [1]
 
 
 def test_a_users_names_stay_text(page, start, pomarium, row_file):

@@ -1,3 +1,6 @@
+import os
+import shutil
+import signal
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +11,8 @@ from db import scans
 from engine.names import Part
 from engine.scan.cloud import Labels
 from engine.scan.write import write_labelled
-from scheduler.intake import remove_scan
+from scheduler.intake import ScanDetails, remove_scan, submit_scan
+from scheduler.worker import run_next
 
 
 @pytest.fixture
@@ -90,3 +94,25 @@ def test_removing_a_scan_leaves_nothing_and_it_can_be_imported_again(pomarium, e
     assert exported().empty
     assert not list(farm.folder.glob("*/*"))
     assert "Stored" in pomarium("import", row_file).out
+
+
+def test_an_import_that_is_cancelled_leaves_nothing_for_a_worker(pomarium, farm, row_file, monkeypatch):
+    monkeypatch.setattr("scheduler.counting.read_scan", lambda *_: signal.raise_signal(signal.SIGINT))
+
+    assert pomarium("import", row_file).code == 130
+    assert not run_next(farm)
+    assert not list(farm.folder.glob("*/*"))
+
+
+def test_the_latest_details_replace_those_of_a_scan_that_is_still_waiting(pomarium, exported, farm, row_file):
+    with row_file.open("rb") as file:
+        submit_scan(farm, file, ScanDetails("row.laz", "Wrong"))
+
+    pomarium("import", row_file, "--block", "Right")
+
+    assert set(exported().block) == {"Right"}
+
+
+def test_a_file_name_that_is_not_utf8_is_imported(pomarium, exported, row_file, tmp_path):
+    assert pomarium("import", shutil.copy(row_file, tmp_path / os.fsdecode(b"S\xfcd.laz"))).code == 0
+    assert set(exported().scan) == {"S\ufffdd.laz"}
