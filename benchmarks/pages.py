@@ -22,6 +22,7 @@ from engine.orchard.previews import POINT
 from scheduler.farm import Farm
 
 ROW_TREES = 100
+MEASURED = ["x", "y", "z", "east_m", "north_m", "height_m", "fruit_diameter_mm"]
 STEPS = {  # what is pressed, and what shows that the page has answered
     "scans": ("link", "Scans", "All scans"),
     "tree": ("link", "Tree", "The block's average"),
@@ -39,9 +40,7 @@ def plant(farm: Farm, count: int) -> None:
         for row in range(count // ROW_TREES):
             places = pd.DataFrame({"lon": 7 + (number + row % 5 * 110) * 1.5e-5, "lat": 50 + row // 5 * 3e-5})
             seen = pd.DataFrame({"tree_id": trees.add_trees(conn, block_id, places), "number": number, "flags": ""})
-            seen[["x", "y", "z", "east_m", "north_m", "height_m", "fruit_diameter_mm"]] = rng.normal(
-                70, 4, (ROW_TREES, 7)
-            )
+            seen[MEASURED] = rng.normal(70, 4, (ROW_TREES, len(MEASURED)))
             facts = {
                 "block_id": block_id,
                 "name": f"row-{row}.laz",

@@ -60,9 +60,7 @@ def _import_scan(farm: "Farm", path: Path, details: "ScanDetails") -> None:
                 raise
     scan = stored_scan(farm, receipt.sha256)
     if scan is None:
-        raise PomariumError(
-            f"{details.name}: it failed and was dismissed on the Scans page. Import it again to see why."
-        )
+        raise PomariumError(f"{details.name}: it was dismissed on the Scans page. Import it again to see why.")
     if scan["notes"]:
         err.print(f"{details.name}: {scan['notes']}")
     stored = "Stored" if receipt.job_id else "Nothing changed: it is already"

@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from engine.arrays import Floats, Ints, group_means
 from engine.haenet.predict import Votes
 from engine.names import Part
 from engine.orchard.clusters import cluster, nearest, settle
+from engine.orchard.confidence import evidence_in_line, fruit_confidence
 from engine.orchard.ground import Ground
 from engine.orchard.spheres import fit_spheres
-from engine.sparse.keys import VOXEL_M
+from engine.sparse.keys import first_in_each_cell
 
-LEAST_CONFIDENCE = 0.5
+APPLE_M = 0.033  # a radius; votes for smaller fruit are no more exact, so their errors are measured against this
+REACH = 1.2  # radii, from a vote to its centre
+APART = (1.0, 2.2)  # radii between two centres, at least: in a clean scan, and more for each unit of scatter
 FALLEN_M = 0.12  # a centre this near the soil is a windfall
 
 
@@ -29,21 +33,34 @@ class Crop:
 
 def seed_fruit(votes: Votes) -> Floats:
     """Rough centres from one tile's votes. A fruit on a seam is seeded from both sides, and settles into one."""
-    return cluster(votes.centre_m[votes.part == Part.FRUIT], cell_m=0.4 * _usual_radius_m(votes))
+    votes_m, radius_m = votes.centre_m[votes.part == Part.FRUIT], _usual_radius_m(votes)
+    seeds_m = cluster(votes_m, cell_m=0.4 * radius_m)
+    # A cherry, or a glimpse of an apple, has too few votes for HDBSCAN to give it a cluster of its own.
+    left_m = votes_m[nearest(votes_m, seeds_m, REACH * radius_m) < 0]
+    return np.vstack([seeds_m, left_m[first_in_each_cell(left_m, radius_m)]])
 
 
 def find_fruit(votes: Votes, seeds_m: Floats, ground: Ground) -> Crop:
     rows, radius_m = np.flatnonzero(votes.part == Part.FRUIT), _usual_radius_m(votes)
     votes_m = votes.centre_m[rows]
-    centres_m = settle(seeds_m, votes_m, apart_m=1.35 * radius_m)
-    owner = nearest(votes_m, centres_m, reach_m=1.2 * radius_m)
+    scatter = _scatter(votes_m, seeds_m, radius_m)
+    centres_m = settle(seeds_m, votes_m, apart_m=(APART[0] + APART[1] * scatter) * radius_m)
+    owner = nearest(votes_m, centres_m, reach_m=REACH * radius_m)
     rows, owner = rows[owner >= 0], owner[owner >= 0]
 
-    confidence = _confidence(votes.chance[rows], owner, len(centres_m), radius_m)
+    # A voxel counts for as much as the network believes in it, and its vote agrees with the others.
+    miss = np.linalg.norm(votes.centre_m[rows] - centres_m[owner], axis=1) / max(radius_m, APPLE_M)
+    weight = votes.chance[rows] ** 4 * np.exp(-2 * miss**2)
+    inward_m = group_means((votes.centre_m - votes.xyz_m)[rows] * weight[:, None], owner, len(centres_m))
+    evidence = np.bincount(owner, weight, len(centres_m))
+    confidence = fruit_confidence(
+        evidence, evidence_in_line(evidence, centres_m, inward_m, radius_m), radius_m, scatter
+    )
     fallen = centres_m[:, 2] - ground.height_m(centres_m[:, :2]) < FALLEN_M
-    kept = (confidence >= LEAST_CONFIDENCE) & ~fallen
-    rows, owner = rows[kept[owner]], (np.cumsum(kept) - 1)[owner[kept[owner]]]
-    centre_m, fitted_radius_m = fit_spheres(votes.xyz_m[rows], owner, centres_m[kept])
+    kept = (confidence >= 0.5) & ~fallen
+    rows, weight, owner = rows[kept[owner]], weight[kept[owner]], (np.cumsum(kept) - 1)[owner[kept[owner]]]
+
+    centre_m, fitted_radius_m = fit_spheres(votes.xyz_m[rows], owner, centres_m[kept], weight)
     of_vote = np.full(len(votes.part), -1)
     of_vote[rows] = owner
     return Crop(centre_m, 2 * fitted_radius_m, confidence[kept], group_means(votes.tree_m[rows], owner), of_vote)
@@ -52,11 +69,10 @@ def find_fruit(votes: Votes, seeds_m: Floats, ground: Ground) -> Crop:
 def _usual_radius_m(votes: Votes) -> float:
     """A vote's length is the network's idea of the radius, which sets the scale: cherries hang closer than apples."""
     lengths_m = np.linalg.norm((votes.centre_m - votes.xyz_m)[votes.part == Part.FRUIT], axis=1)
-    return max(float(np.median(lengths_m)), 0.01) if len(lengths_m) else 0.03
+    return max(float(np.median(lengths_m)), 0.0115) if len(lengths_m) else 0.03
 
 
-def _confidence(chance: Floats, owner: Ints, count: int, radius_m: float) -> Floats:
-    """The network's mean belief in a cluster's voxels, less where they cover little of a fruit."""
-    voxels = np.bincount(owner, minlength=count)
-    scant_voxels = max(0.2 * np.pi * (radius_m / VOXEL_M) ** 2, 2.5)  # a fifth of the fruit's outline
-    return np.bincount(owner, chance, count) / np.maximum(voxels, 1) * (1 - np.exp(-voxels / scant_voxels))
+def _scatter(votes_m: Floats, seeds_m: Floats, radius_m: float) -> float:
+    """How far votes fall from their centres, in radii: about 0.15 for a laser, and 0.3 to 0.5 for depth cameras."""
+    miss = KDTree(settle(seeds_m, votes_m, 1.35 * radius_m)).query(votes_m, workers=-1)[0] / radius_m
+    return float(miss[miss < REACH].mean()) * radius_m / max(radius_m, APPLE_M) if (miss < REACH).any() else 0.0

@@ -9,7 +9,7 @@ NOISE_M = 0.003  # a point this far off the surface has half the weight
 GUESS_WEIGHT = 1.0  # the first guess at a centre counts as much as this many points
 
 
-def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats) -> tuple[Floats, Floats]:
+def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats, weight: Floats | float = 1.0) -> tuple[Floats, Floats]:
     """Robust least squares (Cauchy weights) for each group of (M, D) points.
 
     A shallow cap hardly fixes a sphere, so each centre is held lightly to its guess.
@@ -17,6 +17,7 @@ def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats) -> tuple[Floats,
     Args:
         group: (M,) numbers from 0 to G - 1, each used at least once.
         guess_m: (G, D) first guesses at the centres.
+        weight: (M,) trust in each point, up to 1.
 
     Returns:
         Centres (G, D) and radii (G,).
@@ -33,7 +34,7 @@ def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats) -> tuple[Floats,
         distance_m = np.maximum(np.linalg.norm(outward_m, axis=0), 1e-9)
         error_m = distance_m - state_m[-1, group]
         slopes = np.vstack([outward_m / distance_m, np.ones(len(group))])
-        weighted = slopes / (1 + (error_m / NOISE_M) ** 2)
+        weighted = slopes * weight / (1 + (error_m / NOISE_M) ** 2)
         normal = np.array([[np.bincount(group, a * b) for b in slopes] for a in weighted]).T + prior
         pull_m = np.array([np.bincount(group, a * error_m) for a in weighted]) - prior @ state_m
         state_m += np.linalg.solve(normal, pull_m.T[..., None])[..., 0].T
