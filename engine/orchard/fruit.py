@@ -51,11 +51,10 @@ def find_fruit(votes: Votes, seeds_m: Floats, ground: Ground) -> Crop:
     # A voxel counts for as much as the network believes in it, and its vote agrees with the others.
     miss = np.linalg.norm(votes.centre_m[rows] - centres_m[owner], axis=1) / max(radius_m, APPLE_M)
     weight = votes.chance[rows] ** 4 * np.exp(-2 * miss**2)
-    inward_m = group_means((votes.centre_m - votes.xyz_m)[rows] * weight[:, None], owner, len(centres_m))
-    evidence = np.bincount(owner, weight, len(centres_m))
-    confidence = fruit_confidence(
-        evidence, evidence_in_line(evidence, centres_m, inward_m, radius_m), radius_m, scatter
-    )
+    inward_m = (votes.centre_m - votes.xyz_m)[rows] * weight[:, None]
+    evidence = np.bincount(owner, weight, len(centres_m)).astype(float)
+    in_line = evidence_in_line(evidence, centres_m, group_means(inward_m, owner, len(centres_m)), radius_m)
+    confidence = fruit_confidence(evidence, in_line, radius_m, scatter)
     fallen = centres_m[:, 2] - ground.height_m(centres_m[:, :2]) < FALLEN_M
     kept = (confidence >= 0.5) & ~fallen
     rows, weight, owner = rows[kept[owner]], weight[kept[owner]], (np.cumsum(kept) - 1)[owner[kept[owner]]]

@@ -13,17 +13,20 @@ SLICE_M = 0.05
 
 
 def trunk_diameter_mm(trunk_m: Floats, soil_m: float) -> float:
-    """From (N, 3) trunk voxels; NaN unless the stretch at calliper height is in view and round.
-
-    A stake often touches the trunk, so the circle is the one, of many through three voxels, that most others lie on.
-    """
+    """From (N, 3) trunk voxels; NaN unless the stretch at calliper height is in view and round."""
     height_m = trunk_m[:, 2] - soil_m - CALLIPER_HEIGHT_M
     below_m, band_m, above_m = (trunk_m[np.abs(height_m - BAND_M * step) < BAND_M] for step in (-1.5, 0, 1.5))
     if len(band_m) < 25 or not len(below_m) or not len(above_m):
         return np.nan
-    axis_m = above_m.mean(axis=0) - below_m.mean(axis=0)  # Trunks lean, and cordons bend.
-    flat_m = (band_m - band_m.mean(axis=0)) @ np.linalg.svd(axis_m[None].astype(float))[2][1:].T
+    # Trunks lean and cordons bend, but a stake can make an upright trunk seem to. The rounder section is the true one.
+    axes = (np.array([0, 0, 1]), above_m.mean(axis=0) - below_m.mean(axis=0))
+    sections_m = [(band_m - band_m.mean(axis=0)) @ np.linalg.svd(axis[None].astype(float))[2][1:].T for axis in axes]
+    share, radius_m = max(map(_circle, sections_m))
+    return 2000 * radius_m if share >= 0.35 else np.nan
 
+
+def _circle(flat_m: Floats) -> tuple[float, float]:
+    """Of many circles through three of the (N, 2) points, the one that most lie on: their share, and its radius."""
     triples_m = np.random.default_rng(0).choice(flat_m, (200, 3))
     chords_m = 2 * (triples_m[:, 1:] - triples_m[:, :1])
     powers_m2 = np.square(triples_m).sum(axis=2, keepdims=True)
@@ -33,10 +36,10 @@ def trunk_diameter_mm(trunk_m: Floats, soil_m: float) -> float:
     on_bark &= (radii_m > RADII_M[0]) & (radii_m < RADII_M[1])
     best = on_bark.sum(axis=1).argmax()
     bark_m = flat_m[on_bark[best]]
-    if len(bark_m) < 0.4 * len(flat_m):
-        return np.nan
-    radius_m = float(fit_spheres(bark_m, np.zeros(len(bark_m), int), centres_m[best, None])[1][0])
-    return 2000 * radius_m if np.ptp(bark_m, axis=0).max() > 1.3 * radius_m else np.nan  # A flat arc fixes no circle.
+    if len(bark_m) < 3 or np.ptp(bark_m, axis=0).max() < 1.3 * radii_m[best, 0]:  # A flat arc fixes no circle.
+        return 0.0, 0.0
+    radius_m = fit_spheres(bark_m, np.zeros(len(bark_m), int), centres_m[best, None])[1][0]
+    return len(bark_m) / len(flat_m), float(radius_m)
 
 
 def is_foot_of_post(place_m: Floats, trunk_m: Floats, pole_m: Floats, voxels_per_pole_point: int) -> bool:
