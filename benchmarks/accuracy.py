@@ -27,7 +27,7 @@ CASES = {  # a plan, a sensor, and the number of rows
 }
 
 
-def main(model: Path | None = None, seed: int = 800_000) -> None:
+def main(model: Path | None = None, seed: int = 830_000) -> None:
     loaded, figures = load_model(model), {}
     for case, (name, (plan, sensor, rows)) in enumerate(CASES.items()):
         tally = Tally()

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from engine.arrays import Bools, Floats, Ints, members
 from engine.haenet.predict import SAMPLE_STEP, Votes
 from engine.names import Part
-from engine.orchard.clusters import find_centres, nearest
+from engine.orchard.clusters import cluster, find_centres, nearest, settle
 from engine.orchard.crowns import CROWN_PARTS, Crowns
 from engine.orchard.fruit import Crop
 from engine.orchard.ground import Ground
@@ -16,7 +16,8 @@ from engine.orchard.trunks import SLICE_M, is_foot_of_post
 
 CLOSEST_TREES_M = 0.28  # walls are planted as close as 0.45 m
 FOOT_M, LEAST_FOOT_M = 0.38, 0.15  # a trunk that stands on the ground shows this much below that height
-LEAST_LEADER_M, LEAST_STEM_M = 1.0, 0.25  # of trunk in view, where its foot is hidden; where the ground is too
+LEAST_LEADER_M, LEAST_STEM_M = 0.5, 0.25  # of trunk in view, where its foot is hidden; where the ground is too
+SURE_LEADER_M = 1.3  # so much trunk is a tree, even if a stake or grass hides its foot
 FRUIT_REACH_M, OPEN_FRUIT_REACH_M = 1.3, 2.6  # from a trunk; the second where the ground, and so any trunk, shows
 LEAST_FRUIT = 6  # to show a tree whose trunk is hidden
 
@@ -53,7 +54,11 @@ def find_trees(votes: Votes, crop: Crop, ground: Ground, sample_m: Floats, sampl
 def _trunk_places(votes: Votes, rows: Ints, ground: Ground, pole_m: Floats) -> Floats:
     """Where the clusters of trunk votes stand, less those that are a post, a steep limb or part of another's leader."""
     rows = rows[votes.chance[rows] > 0.6]
-    places_m = find_centres(votes.tree_m[rows], cell_m=0.05, apart_m=CLOSEST_TREES_M)
+    some = rows[::5]
+    feet = some[votes.xyz_m[some, 2] < ground.height_m(votes.xyz_m[some, :2]) + FOOT_M]
+    # Feet are clustered apart as well, since a cordon's votes can run on into one long cluster.
+    seeds_m = np.vstack([cluster(votes.tree_m[voters], cell_m=0.05) for voters in (feet, rows)])
+    places_m = settle(seeds_m, votes.tree_m[rows], CLOSEST_TREES_M)
     soil_m = ground.height_m(places_m)
     seen_m, foot_m = np.zeros((2, len(places_m)))
     poles = KDTree(pole_m[:, :2]).query_ball_point(places_m, 0.15)
@@ -69,10 +74,11 @@ def _trunk_places(votes: Votes, rows: Ints, ground: Ground, pole_m: Floats) -> F
             places_m[index] = np.median(votes.centre_m[trunk[z_m < np.quantile(z_m, 0.01) + 0.15], :2], axis=0)
 
     rooted, grounded = (foot_m >= LEAST_FOOT_M) & (seen_m >= LEAST_STEM_M), ~np.isnan(soil_m)
-    gap_m = np.median(KDTree(places_m[rooted]).query(places_m[rooted], k=2)[0][:, 1]) if rooted.sum() > 1 else 2.5
+    sure = rooted | (seen_m >= SURE_LEADER_M)
+    gap_m = np.median(KDTree(places_m[sure]).query(places_m[sure], k=2)[0][:, 1]) if sure.sum() > 2 else 1.5
     kept = rooted | (seen_m >= np.where(grounded, LEAST_LEADER_M, LEAST_STEM_M))
-    # Each must stand clear of every surer one: by most of the planting distance, if its foot is not seen.
-    clear_m = np.select([rooted, grounded], [CLOSEST_TREES_M, 0.6 * gap_m], 0.6)
+    # Each must stand clear of every surer one: by most of the planting distance, if little of it is seen.
+    clear_m = np.select([rooted, sure, grounded], [CLOSEST_TREES_M, 0.4, 0.6 * gap_m], 0.6)
     rivals = KDTree(places_m).query_ball_point(places_m, clear_m)
     for index in np.lexsort((seen_m, rooted)):
         kept[index] &= kept[rivals[index]].sum() == 1

@@ -89,6 +89,13 @@ def test_cherries_are_counted_though_each_has_only_a_few_votes(model):
     assert len(cherries) == pytest.approx((truth.fruit.points >= 5).sum(), rel=0.3)
 
 
+def test_a_tree_whose_foot_is_hidden_is_found_between_its_neighbours(row, model):
+    truth = row.truth
+    foot = (truth.labels.tree_id == 2) & (truth.scan.xyz_m[:, 2] < truth.trees.z[1] + 0.6)
+
+    assert len(segment_scan(only(truth, ~foot), model).trees) == 3
+
+
 def test_one_tree_gives_one_tree(row, model):
     assert len(segment_scan(only(row.truth, row.truth.labels.tree_id == 2), model).trees) == 1
 
