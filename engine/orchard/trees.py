@@ -69,9 +69,11 @@ def _trunk_places(votes: Votes, rows: Ints, ground: Ground, pole_m: Floats) -> F
         slices, voxels = np.unique(np.floor(votes.xyz_m[trunk, 2] / SLICE_M), return_counts=True)
         seen_m[index] = SLICE_M * (voxels >= 3).sum()
         foot_m[index] = SLICE_M * (SLICE_M * slices[voxels >= 3] < soil_m[index] + FOOT_M).sum()
-        if foot_m[index]:
-            z_m = votes.xyz_m[trunk, 2]
-            places_m[index] = np.median(votes.centre_m[trunk[z_m < np.quantile(z_m, 0.01) + 0.15], :2], axis=0)
+        # Above the litter, where soil can be taken for bark, and never so far that the tree loses its own votes.
+        low = trunk[np.abs(votes.xyz_m[trunk, 2] - soil_m[index] - 0.2) < 0.1]
+        base_m = np.median(votes.centre_m[low, :2], axis=0) if len(low) >= 10 else places_m[index]
+        if np.linalg.norm(base_m - places_m[index]) < 0.75 * CLOSEST_TREES_M:
+            places_m[index] = base_m
 
     rooted, grounded = (foot_m >= LEAST_FOOT_M) & (seen_m >= LEAST_STEM_M), ~np.isnan(soil_m)
     sure = rooted | (seen_m >= SURE_LEADER_M)
