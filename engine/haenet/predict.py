@@ -19,7 +19,7 @@ from engine.sparse.keys import corner_mask
 from engine.sparse.voxels import voxelise
 from engine.threads import network_threads
 
-MOST_TILES_AT_ONCE = 4  # bounds memory; further cores work inside the tiles
+MOST_TILES_AT_ONCE = 2  # keeps a row under 3 GB; further cores work inside the tiles
 SAMPLE_STEP = 7
 
 # One tile is on the GPU at a time, which bounds its memory, while other threads get the next ones ready.
