@@ -19,7 +19,8 @@ from engine.haenet.model import Model, choose_device
 from engine.haenet.network import PRESETS, HaeNet
 from engine.haenet.weights import load_model
 from engine.names import Preset
-from engine.orchard.segment import segment_scan
+from engine.orchard.segment import Segmentation, segment_file
+from engine.scan.arriving import start_reading
 from engine.scan.read import read_scan
 from engine.sparse import torch_backend
 from engine.sparse.backends import DEVICE_TYPES, Backend, load_backend, triton_approval
@@ -62,6 +63,11 @@ def fastest_s(run: Callable[[], object], runs: int) -> float:
     return min(seconds)
 
 
+def count(row: Path, model: Model) -> Segmentation:
+    with start_reading(row) as arriving:
+        return segment_file(arriving, model)
+
+
 def measure(name: str, device: torch.device, row: Path, tile: Voxels, runs: int) -> dict[str, float]:
     error = worst_error(load_backend(name, device), tile.keys[:COMPARED_VOXELS])
     torch.manual_seed(0)
@@ -70,11 +76,11 @@ def measure(name: str, device: torch.device, row: Path, tile: Voxels, runs: int)
         paper_s = fastest_s(lambda: paper.run(tile), runs)
 
     shipped = load_model(device=str(device), backend=name)
-    found = segment_scan(read_scan(row), shipped)  # This run also compiles and tunes.
+    found = count(row, shipped)  # This run also compiles and tunes.
     if on_gpu := device.type == "cuda":
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats(device)
-    row_s = fastest_s(lambda: segment_scan(read_scan(row), shipped), runs)
+    row_s = fastest_s(lambda: count(row, shipped), runs)
     return {
         "error": error,
         "trees": len(found.trees),
@@ -91,7 +97,7 @@ def main(device: str = "cuda", trees: int = 120, spacing_mm: float = 6, runs: in
         row = simulate_row(Path(scratch), trees, seed, spacing_mm)
         small = read_scan(simulate_row(Path(scratch), min(trees, 4), seed, spacing_mm))
         tile = voxelise(torch.from_numpy(small.xyz_m).to(chosen), None)
-        on_cpu = segment_scan(read_scan(row), load_model(device="cpu", backend="numba"))
+        on_cpu = count(row, load_model(device="cpu", backend="numba"))
         for name in (name for name, types in DEVICE_TYPES.items() if chosen.type in types):
             try:
                 figures[name] = measure(name, chosen, row, tile, runs)

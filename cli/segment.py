@@ -1,6 +1,5 @@
 """pomarium segment"""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -21,19 +20,14 @@ def segment(
     device: DeviceOption = None,
 ) -> None:
     """Count a scan's fruit into files. Nothing is stored in the database."""
-    import torch  # noqa: F401  # Before the reader starts: SciPy looks into torch, and fails if it is half loaded.
+    from engine.scan.arriving import start_reading
 
-    from engine.scan.read import read_scan
-
-    with progress_bar(f"Counting {scan.name}") as report, ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(read_scan, scan, units, up)  # Meanwhile the model loads and the GPU starts.
-
-        from engine.haenet.weights import load_model
+    with progress_bar(f"Counting {scan.name}") as report, start_reading(scan, units, up) as arriving:
+        from engine.haenet.weights import load_model  # These take seconds, during which the file is read.
         from engine.orchard.results import write_results
-        from engine.orchard.segment import segment_scan
+        from engine.orchard.segment import segment_file
 
-        loaded = load_model(model, device)
-        found = segment_scan(reading.result(), loaded, report)
+        found = segment_file(arriving, load_model(model, device), report)
         write_results(out, found, cloud=cloud)
     if not cloud and (out / "labelled.laz").exists():  # It may hold a user's corrections, so it is not removed.
         err.print(f"{out / 'labelled.laz'} is from an earlier run, and its ids may not match the new tables.")

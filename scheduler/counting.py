@@ -14,9 +14,9 @@ from engine.errors import ScanError
 from engine.haenet.weights import load_model
 from engine.orchard.identity import match_trees
 from engine.orchard.previews import make_previews
-from engine.orchard.segment import Segmentation, segment_scan
+from engine.orchard.segment import Segmentation, segment_file
+from engine.scan.arriving import start_reading
 from engine.scan.labelled import XYZ, in_file_frame
-from engine.scan.read import read_scan
 from scheduler.farm import Farm
 
 _model = cache(load_model)
@@ -26,11 +26,11 @@ def count_scan(farm: Farm, request: dict[str, Any], report: Callable[[float], No
     """Do the slow work now, and return what stores its results in one transaction."""
     path = farm.scan_file(request["sha256"])
     try:
-        scan = read_scan(path, request["units"], request["up"])
+        with start_reading(path, request["units"], request["up"]) as arriving:
+            found = segment_file(arriving, _model(None, request["device"]), lambda share: report(0.8 * share))
     except ScanError as error:  # The user knows the file by the name it came with.
         raise ScanError(str(error).replace(str(path), request["name"])) from error
-    report(0.1)
-    found = segment_scan(scan, _model(None, request["device"]), lambda share: report(0.1 + 0.7 * share))
+    scan = found.scan
     if found.trees.empty and found.fruit.empty:
         raise ScanError(f"{request['name']}: {found.notes[0]}")
     np.savez(farm.preview_file(request["sha256"]), allow_pickle=False, **make_previews(found))

@@ -20,7 +20,7 @@ def running_worker(farm: Farm) -> Iterator[None]:
 
     def supervise() -> None:
         while not stop.is_set():
-            worker = multiprocessing.get_context("spawn").Process(target=work, args=(farm,), daemon=True)
+            worker = multiprocessing.get_context("spawn").Process(target=work, args=(farm,))
             worker.start()
             while not stop.wait(CHECK_S) and worker.is_alive():
                 pass

@@ -1,9 +1,10 @@
 """Run the network over a scan, tile by tile. Votes are clustered later, all together, so no seam splits a fruit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, fields
 from functools import partial
+from operator import length_hint
 from threading import Lock
 
 import numpy as np
@@ -48,9 +49,9 @@ class Prediction:
     density: Ints  # (S,), occupied voxels in the 4 cm cube round each of those
 
 
-def predict_tiles(scan: Scan, tiles: list[Tile], model: Model) -> Iterator[tuple[Ints, Prediction]]:
-    """Each tile's core rows and their prediction. Later tiles run while the caller works on this one."""
-    with network_threads(min(len(tiles), MOST_TILES_AT_ONCE)) as pool:
+def predict_tiles(scan: Scan, tiles: Iterable[Tile], model: Model) -> Iterator[tuple[Ints, Prediction]]:
+    """Each tile's core rows and their prediction. Each starts once it is given, while the caller goes on."""
+    with network_threads(min(length_hint(tiles, MOST_TILES_AT_ONCE), MOST_TILES_AT_ONCE)) as pool:
         for pieces in pool.map(partial(_predict_fitting, scan, model), tiles):
             yield from pieces
 

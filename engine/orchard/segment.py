@@ -1,6 +1,7 @@
 """From a scan to its trees and fruit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,8 +16,9 @@ from engine.orchard.fruit import Crop, find_fruit, seed_fruit
 from engine.orchard.ground import Ground
 from engine.orchard.measures import is_too_sparse, measure_trees
 from engine.orchard.trees import Stand, find_trees
+from engine.scan.arriving import Arriving, SurpriseError
 from engine.scan.cloud import Labels, Scan
-from engine.scan.tiles import TILE_POINTS, split_into_tiles
+from engine.scan.tiles import TILE_POINTS, Tile, split_into_tiles, tiles_on_arrival
 
 TOO_SPARSE = (
     "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
@@ -70,11 +72,25 @@ class Segmentation:
         return Labels(part, (tree + 1).astype(np.uint32), (fruit + 1).astype(np.uint32))
 
 
+def segment_file(
+    arriving: Arriving, model: Model, report: Callable[[float], None] = lambda share: None
+) -> Segmentation:
+    """A GPU starts on the first tiles while the rest is read. A CPU has no cores to spare for that."""
+    if model.device.type == "cuda" and (sweep := arriving.sweep):
+        with suppress(SurpriseError):
+            return segment_tiles(sweep.scan, tiles_on_arrival(arriving, sweep), model, report)
+    return segment_scan(arriving.whole(), model, report)
+
+
 def segment_scan(
     scan: Scan, model: Model, report: Callable[[float], None] = lambda share: None, tile_points: int = TILE_POINTS
 ) -> Segmentation:
+    return segment_tiles(scan, split_into_tiles(scan.xyz_m, tile_points), model, report)
+
+
+def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None]) -> Segmentation:
     pieces, seeds_m, done = [], [], 0
-    for rows, piece in predict_tiles(scan, split_into_tiles(scan.xyz_m, tile_points), model):
+    for rows, piece in predict_tiles(scan, tiles, model):
         pieces.append((rows, piece))
         seeds_m.append(seed_fruit(piece.votes))
         report((done := done + len(rows)) / len(scan.xyz_m))

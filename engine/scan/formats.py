@@ -33,6 +33,8 @@ PLY_NAMES = {
 PLY_TYPES = PLY_NAMES | {np.dtype(kind).name: kind for kind in (*PLY_NAMES.values(), "i8", "u8")}
 COLOURS = ("red", "green", "blue")
 COPY_AGAIN = "Copy or export it again."
+# Each library fails in its own way on damaged bytes; lazrs raises RuntimeError.
+DAMAGE = (laspy.LaspyException, RuntimeError, ValueError, LookupError, TypeError, OverflowError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +68,10 @@ def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
             for name, column in extras.items():
                 column[chunk] = points[name]
         _check_whole(path, done, count)
-        return RawCloud(xyz, colour, extras, _las_crs(header), (header.scales, header.offsets))
+        return RawCloud(xyz, colour, extras, las_crs(header), (header.scales, header.offsets))
 
 
-def _las_crs(header: laspy.LasHeader) -> CRS | None:
+def las_crs(header: laspy.LasHeader) -> CRS | None:
     try:
         return header.parse_crs()
     except CRSError:  # Some exporters write "Unknown" for a local scan.
@@ -138,8 +140,7 @@ def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
     kind, reader = READERS[signature]
     try:
         return reader(path, fields)
-    # Each library fails in its own way on damaged bytes; lazrs raises RuntimeError.
-    except (laspy.LaspyException, RuntimeError, ValueError, LookupError, TypeError, OverflowError) as error:
+    except DAMAGE as error:
         raise ScanError(f"{path}: this {kind} file is cut short or damaged ({error}). {COPY_AGAIN}") from error
 
 

@@ -13,6 +13,7 @@ from engine.errors import ScanError
 from engine.names import Units, Up
 from engine.scan.cloud import Frame, Scan
 from engine.scan.formats import CHUNK_POINTS, read_raw
+from engine.scan.relay import bits_of
 
 METRES = {Units.M: 1.0, Units.CM: 0.01, Units.MM: 0.001, Units.FT: 0.3048, Units.IN: 0.0254}
 UPRIGHT_DEG = {  # the turn, as a rotation vector, that puts each axis upright
@@ -45,8 +46,7 @@ def read_with_fields(
     kept = slice(None) if finite.all() else finite
     xyz = raw.xyz[:, kept]
     origin = np.median(xyz[:, :: xyz.shape[1] // SAMPLE_POINTS + 1], axis=1)
-    turn = Rotation.from_rotvec(UPRIGHT_DEG[up or Up.Z], degrees=True).as_matrix().round()
-    frame = Frame(origin, _metres_per_unit(raw.crs, origin, units)[:, None] * turn.T, raw.crs, raw.las_grid)
+    frame = make_frame(origin, raw.crs, raw.las_grid, units, up)
 
     xyz_m = np.empty(xyz.T.shape, np.float32)
     for start in range(0, len(xyz_m), CHUNK_POINTS):
@@ -59,6 +59,13 @@ def read_with_fields(
     rgb = None if raw.colour is None else _colour_bytes(raw.colour[kept])
     scan = Scan(xyz_m, rgb, frame, skipped_points=len(finite) - len(xyz_m))
     return scan, {name: column[kept] for name, column in raw.fields.items()}
+
+
+def make_frame(
+    origin: Floats, crs: CRS | None, las_grid: tuple[Floats, Floats] | None, units: Units | None, up: Up | None
+) -> Frame:
+    turn = Rotation.from_rotvec(UPRIGHT_DEG[up or Up.Z], degrees=True).as_matrix().round()
+    return Frame(origin, _metres_per_unit(crs, origin, units)[:, None] * turn.T, crs, las_grid)
 
 
 def _metres_per_unit(crs: CRS | None, origin: Floats, units: Units | None) -> Floats:
@@ -76,10 +83,9 @@ def _metres_per_unit(crs: CRS | None, origin: Floats, units: Units | None) -> Fl
 
 
 def _colour_bytes(colour: NDArray[Any]) -> Bytes | None:
-    """Colour from 8 bits, 16 bits or floats. One value throughout means that none was recorded."""
+    """Colour from 8 bits, 16 bits or floats."""
     if colour.dtype.kind == "f":
         colour = np.nan_to_num(colour)
         colour = (colour * (255 if colour.max() <= 1 else 1)).round().astype(np.uint16)
-    if not (colour[1:] != colour[:-1]).any():
-        return None
-    return (colour >> 8 if colour.max() > 255 else colour).astype(np.uint8)
+    bits = bits_of(colour)
+    return (colour >> bits - 8).astype(np.uint8) if bits else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Bools, Floats, Ints
+from engine.scan.arriving import Arriving, SurpriseError, Sweep
 
 TILE_POINTS = 1_000_000
 MARGIN_M = 0.48  # context beyond a seam: three of the network's coarsest voxels
@@ -20,10 +21,41 @@ class Tile:
 
 def split_into_tiles(xyz_m: Floats, tile_points: int = TILE_POINTS) -> list[Tile]:
     """Tiles with about equal numbers of points, in any layout of rows. The machine has no say in them."""
-    whole = Tile(np.arange(len(xyz_m), dtype=np.int32), np.ones(len(xyz_m), bool))
-    tiles = -(-len(xyz_m) // tile_points)
+    return _divide(xyz_m, Tile(np.arange(len(xyz_m), dtype=np.int32), np.ones(len(xyz_m), bool)), tile_points)
+
+
+def tiles_on_arrival(arriving: Arriving, sweep: Sweep, tile_points: int = TILE_POINTS) -> Iterator[Tile]:
+    """Tiles behind the reading, a pair at a time. How far back blocks reach is learnt from those read so far.
+
+    A file in no order reaches back all the way, so its tiles wait for its end.
+    """
+    xyz_m, seam_m, reach_m = sweep.scan.xyz_m, -np.inf, 0.0
+    along_m, open_rows = xyz_m[:, sweep.axis], [np.zeros(0, np.int32)]
+    for number in arriving.blocks():
+        block = sweep.blocks[number]
+        if (low_m := along_m[block].min()) < seam_m + MARGIN_M:
+            raise SurpriseError
+        open_rows.append(np.arange(block.start, block.stop, dtype=np.int32))
+        reach_m = max(reach_m, sweep.start_m[number] - low_m)
+        read_to_m = sweep.start_m[min(number + 1, len(sweep.blocks) - 1)] - 1.5 * reach_m - 2 * MARGIN_M
+        if read_to_m <= max(seam_m, sweep.start_m[0]):
+            continue
+        rows = np.concatenate(open_rows)
+        open_m = along_m[rows]
+        ready_m = open_m[(open_m >= seam_m) & (open_m < read_to_m)]
+        if enough := len(ready_m) // (2 * tile_points) * 2 * tile_points:
+            end_m = float(np.floor(100 * np.partition(ready_m, enough - 1)[enough - 1]) / 100)
+            near, core = open_m < end_m + MARGIN_M, (open_m >= seam_m) & (open_m < end_m)
+            yield from _divide(xyz_m, Tile(rows[near], core[near]), tile_points)
+            seam_m, open_rows = end_m, [rows[open_m >= end_m - MARGIN_M]]
+    rows = np.concatenate(open_rows)
+    yield from _divide(xyz_m, Tile(rows, along_m[rows] >= seam_m), tile_points)
+
+
+def _divide(xyz_m: Floats, whole: Tile, tile_points: int) -> list[Tile]:
+    tiles = -(-int(whole.core.sum()) // tile_points)
     parts = tiles + tiles % 2 if tiles > 1 else 1  # An even number suits paired cores.
-    return list(_split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M))
+    return list(_split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M)) if tiles else []
 
 
 def halve(xyz_m: Floats, tile: Tile) -> list[Tile]:

@@ -1,0 +1,118 @@
+"""A scan that is read in the background, from one end of the row to the other, so that work can start early."""
+
+import multiprocessing
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+import laspy
+import numpy as np
+
+from engine.names import Units, Up
+from engine.scan.cloud import Scan
+from engine.scan.formats import CHUNK_POINTS, DAMAGE, MAX_POINTS, las_crs
+from engine.scan.read import MAX_REACH_M, make_frame, read_scan
+from engine.scan.relay import bits_of, las_colour, las_xyz, relay_blocks
+
+LEAST_BLOCKS = 3  # A smaller file is read in less time than a process takes to start.
+PROBE_POINTS = 2000
+
+
+class SurpriseError(Exception):
+    """The file is not what its probes suggested, so work that began early must be done again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The order of reading. A block's `start_m` is about where it begins along the axis."""
+
+    scan: Scan  # filled in as the blocks arrive
+    axis: int
+    blocks: list[slice]
+    start_m: list[float]
+    colour_bits: int
+
+
+class Arriving:
+    def __init__(self, path: Path, units: Units | None, up: Up | None, block_points: int) -> None:
+        self._source = path, units, up
+        self._arrived: SimpleQueue[bool] = SimpleQueue()
+        self._taken = 0
+        self.sweep: Sweep | None = None
+        with suppress(OSError, *DAMAGE):
+            self.sweep = _probe(path, units, up, block_points)
+
+    def blocks(self) -> Iterator[int]:
+        """The number of each block of the sweep, once its points are in the scan."""
+        while self.sweep and self._taken < len(self.sweep.blocks):
+            if not self._arrived.get():
+                self.sweep = None
+                raise SurpriseError
+            self._taken += 1
+            yield self._taken - 1
+
+    def whole(self) -> Scan:
+        with suppress(SurpriseError):
+            list(self.blocks())
+        return self.sweep.scan if self.sweep else read_scan(*self._source)
+
+    def receive(self, sweep: Sweep, source: socket.socket) -> None:
+        scan = sweep.scan
+        with suppress(OSError):
+            for block in sweep.blocks:
+                parts = [column[block] for column in (scan.xyz_m, scan.rgb) if column is not None]
+                # One call a block: each further one would queue for the GIL.
+                whole = all(source.recv_into(part.data, 0, socket.MSG_WAITALL) == part.nbytes for part in parts)
+                if not (whole and np.abs(parts[0]).max() <= MAX_REACH_M):
+                    break
+                self._arrived.put(True)
+        self._arrived.put(False)
+
+
+@contextmanager
+def start_reading(
+    path: Path, units: Units | None = None, up: Up | None = None, block_points: int = CHUNK_POINTS
+) -> Iterator[Arriving]:
+    """Large LAS and LAZ files begin to arrive at once. Others are read when they are asked for."""
+    arriving = Arriving(path, units, up, block_points)
+    with ExitStack() as stack:
+        if sweep := arriving.sweep:
+            ours, theirs = socket.socketpair()
+            stack.enter_context(ours)
+            task = path, sweep.blocks, sweep.scan.frame, sweep.colour_bits, theirs
+            relay = multiprocessing.get_context("spawn").Process(target=relay_blocks, args=task, daemon=True)
+            with theirs:
+                relay.start()
+            receiver = Thread(target=arriving.receive, args=(sweep, ours), daemon=True)
+            receiver.start()
+            for end in (receiver.join, relay.join, relay.kill):
+                stack.callback(end)
+        yield arriving
+
+
+def _probe(path: Path, units: Units | None, up: Up | None, block_points: int) -> Sweep | None:
+    """A few points from both ends of every block settle the frame, the depth of colour and the order."""
+    with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:  # The parallel one unpacks whole chunks.
+        header, probes = reader.header, []
+        count = header.point_count
+        if not LEAST_BLOCKS * block_points <= count <= MAX_POINTS:
+            return None
+        for start in [*range(0, count, block_points), max(count - PROBE_POINTS, 0)]:
+            reader.seek(start)
+            probes.append(reader.read_points(PROBE_POINTS))
+    if not all(map(len, probes)):
+        return None
+    places = np.array([np.median(las_xyz(probe), axis=0) for probe in probes])
+    frame = make_frame(np.median(places, axis=0), las_crs(header), (header.scales, header.offsets), units, up)
+    places_m = frame.to_local(places)[:, :2]
+    axis = int(np.ptp(places_m, axis=0).argmax())
+    start_m = np.minimum(places_m[:-1, axis], places_m[1:, axis])
+    order = np.argsort(start_m, kind="stable")
+    blocks = [slice(start, min(start + block_points, count)) for start in (order * block_points).tolist()]
+    bits = bits_of(np.vstack([las_colour(probe) for probe in probes]))
+    scan = Scan(np.empty((count, 3), np.float32), np.empty((count, 3), np.uint8) if bits else None, frame)
+    return Sweep(scan, axis, blocks, start_m[order].tolist(), bits)
