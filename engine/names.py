@@ -45,6 +45,24 @@ class Flag(StrEnum):
     NO_GROUND = "no_ground"
     TOO_SPARSE = "too_sparse"
     DORMANT = "dormant"
+    GLIMPSED = "glimpsed"
+    PARTLY_SEEN = "partly_seen"
+    NOT_FOUND = "not_found"
+    OFF_GRID = "off_grid"
+
+
+class Stage(StrEnum):
+    DORMANT = "dormant"
+    BLOOM = "bloom"
+    FRUIT = "fruit"
+
+
+class Standing(StrEnum):
+    """What a survey can say of a tree."""
+
+    COUNTED = "counted"
+    UNSCANNED = "unscanned"
+    MISSING = "missing"
 
 
 class Units(StrEnum):

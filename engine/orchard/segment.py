@@ -40,6 +40,7 @@ class Segmentation:
     prediction: Prediction
     stand: Stand
     crop: Crop
+    ground: Ground
 
     @property
     def fruit_count(self) -> int | None:
@@ -104,7 +105,7 @@ def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Calla
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
     fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)
-    return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop)
+    return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop, ground)
 
 
 def _fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:

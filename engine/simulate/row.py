@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from engine.arrays import Floats
-from engine.names import FruitColour, System
+from engine.arrays import Bools, Floats
+from engine.names import FruitColour, Part, System
 from engine.simulate import canopy, furniture
-from engine.simulate.shapes import Shapes
+from engine.simulate.shapes import Form, Shapes
 from engine.simulate.skeleton import Habit, Tier, grow_tree
 from engine.simulate.systems import BUILDS
 
@@ -28,6 +28,8 @@ class RowPlan:
     foliage: float = 1.0  # times the usual leaf area
     markers_per_tree: float = 0.3
     post_gap_m: float = 11.0
+    season: int = 0  # Each has its own leaves and fruit, on the same wood and trellis.
+    felled: tuple[int, ...] = ()  # ids of the trees that are gone
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,16 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
     sloped = [replace(group, centre_m=_on_slope(group.centre_m, slope)) for group in level]
     spots_m = rng.choice(trees.centre_m, rng.poisson(plan.markers_per_tree * len(places)))
     markers = furniture.markers(rng, spots_m + rng.normal(0, 0.15, spots_m.shape))
+    if plan.season:  # Drawn last, so that all else stays as it was.
+        trees = _dress(rng.spawn(plan.season)[-1], plan, skeletons, cultivar)
     shapes = Shapes.joined([trees, *sloped, *markers])
+    shed = plan.dormant & (np.isin(shapes.part, (Part.LEAF, Part.FRUIT)) | _is_windfall(shapes))
+    shapes = shapes.only(~shed & ~np.isin(shapes.tree_id, plan.felled))
     return Row(shapes, skeletons, length_m, row_gap_m, height_m, slope, bare_strip_m)
+
+
+def _is_windfall(shapes: Shapes) -> Bools:
+    return (shapes.part == Part.GROUND) & (shapes.form == Form.BALL)
 
 
 def _on_slope(points_m: Floats, slope: Floats) -> Floats:
@@ -90,11 +100,10 @@ def _dress(rng: Generator, plan: RowPlan, skeletons: list[list[Tier]], cultivar:
         groups += canopy.wood(rng, tiers, cultivar, tree_id)
         if guarded:
             groups.append(canopy.guard(rng, tiers[0], tree_id))
-        if not plan.dormant:
-            count = round(usual_crop * rng.gamma(crop_cv**-2, crop_cv**2))
-            crop = canopy.fruit(rng, tiers, cultivar, count, tree_id, next_fruit_id)
-            groups += [crop, canopy.leaves(rng, tiers, cultivar, usual_area_m2 * rng.uniform(0.8, 1.2), crop, tree_id)]
-            next_fruit_id += len(crop.fruit_id)
+        count = round(usual_crop * rng.gamma(crop_cv**-2, crop_cv**2))
+        crop = canopy.fruit(rng, tiers, cultivar, count, tree_id, next_fruit_id)
+        groups += [crop, canopy.leaves(rng, tiers, cultivar, usual_area_m2 * rng.uniform(0.8, 1.2), crop, tree_id)]
+        next_fruit_id += len(crop.fruit_id)
     return Shapes.joined(groups)
 
 

@@ -31,13 +31,13 @@ class Returns:
     error_m: Floats  # (N, 3), from the true surface
 
 
-def scan_row(rng: Generator, row: Row, scanner: Scanner) -> Returns:
+def scan_row(rng: Generator, row: Row, scanner: Scanner, only_side: int = 0) -> Returns:
     light = draw_daylight(rng, row)
     standoff_m = row.row_gap_m * rng.uniform(0.42, 0.6)
     stations = max(round((row.length_m + 0.6) / scanner.station_gap_m), 1)
     first_side = rng.choice([-1, 1])
     views = []
-    for side in (first_side, -first_side)[: 1 + scanner.both_sides]:
+    for side in [only_side] if only_side else (first_side, -first_side)[: 1 + scanner.both_sides]:
         side_shift_m = unit(rng.normal(size=3)) * scanner.side_shift_m / 2
         along_m = (np.arange(stations) + 0.5) * (row.length_m + 0.6) / stations - 0.3
         for x_m in along_m + rng.uniform(-0.15, 0.15, stations) * min(scanner.reach_m, 2):

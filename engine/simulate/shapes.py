@@ -9,7 +9,7 @@ from matplotlib.colors import hsv_to_rgb
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from engine.arrays import Floats, Ints, unit
+from engine.arrays import Bools, Floats, Ints, unit
 from engine.names import Part
 from engine.simulate.systems import Range
 
@@ -71,6 +71,9 @@ class Shapes:
     @classmethod
     def joined(cls, groups: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(cls)))
+
+    def only(self, kept: Bools) -> Self:
+        return type(self)(*(getattr(self, field.name)[kept] for field in fields(self)))
 
 
 def oriented(pole: Floats, hint: Floats, half_sizes_m: Floats) -> Floats:

@@ -32,6 +32,7 @@ class Visit:
     heading_deg: float = 0.0  # anticlockwise from east
     origin_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
     epsg: int | None = None
+    side: int = 0  # 1 or -1 to scan from the left or the right alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +50,16 @@ def simulate(visit: Visit) -> Simulation:
     row = plant_row(planting, visit.plan)
     scanner = draw_scanner(scanning, visit.sensor)
     scanner = replace(scanner, spacing_m=visit.spacing_m or scanner.spacing_m)
-    returns = scan_row(scanning, row, scanner)
+    if visit.plan.season:  # The same scanner, on another walk.
+        scanning = scanning.spawn(visit.plan.season)[-1]
+    returns = scan_row(scanning, row, scanner, visit.side)
 
     turn = Rotation.from_euler("z", visit.heading_deg, degrees=True).as_matrix().T
     frame = Frame(np.array(visit.origin_m), crs=CRS.from_epsg(visit.epsg) if visit.epsg else None)
     scan = Scan((returns.xyz_m @ turn).astype(np.float32), returns.rgb if scanner.has_colour else None, frame)
     fruit, skeleton = _fruit_table(row, returns), _skeleton_table(row)
     trees = _tree_table(row, fruit)
+    trees, skeleton = (table[~table.tree_id.isin(visit.plan.felled)].reset_index(drop=True) for table in (trees, skeleton))
     for table in (trees, fruit, skeleton):
         table[XYZ] = table[XYZ].to_numpy() @ turn
     labels = Labels(returns.part, returns.tree_id, returns.fruit_id)
@@ -66,7 +70,7 @@ def _fruit_table(row: Row, returns: Returns) -> pd.DataFrame:
     """Every fruit, hidden or not. Its centre is where the scan shows it, the scanner's bias included."""
     shapes = row.shapes
     hanging, seen = shapes.fruit_id > 0, returns.fruit_id > 0
-    which, count = returns.fruit_id[seen].astype(np.int64) - 1, int(hanging.sum())
+    which, count = np.searchsorted(shapes.fruit_id[hanging], returns.fruit_id[seen]), int(hanging.sum())
     centre_m = shapes.centre_m[hanging] + group_means(returns.error_m[seen], which, count)
     return pd.DataFrame(
         {

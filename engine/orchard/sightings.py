@@ -1,0 +1,83 @@
+"""What is kept of a scan, so that its trees can be known again and weighed against other views of them."""
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Floats, group_means, members
+from engine.haenet.predict import SAMPLE_STEP
+from engine.names import Flag, Part
+from engine.orchard.crowns import CROWN_PARTS
+from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
+from engine.orchard.poses import fit_affine
+from engine.orchard.rows import find_rows
+from engine.orchard.segment import Segmentation
+from engine.scan.cloud import Frame
+from engine.scan.labelled import XYZ, in_file_frame
+from engine.sparse.keys import VOXEL_M, cell_keys
+
+LEADER_HEIGHTS_M = (1.0, 2.0)
+
+
+def plan_origin_m(frame: Frame) -> Floats:
+    """Added to local metres, it gives the file's own coordinates, upright and in metres, which scans can share."""
+    return frame.origin @ frame.to_metres
+
+
+def on_plan(table: pd.DataFrame, frame: Frame) -> pd.DataFrame:
+    """With x, y and z in the file's frame, and east_m, north_m and up_m on its plan."""
+    east_m, north_m, up_m = (table[XYZ].to_numpy(float) + plan_origin_m(frame)).T
+    return in_file_frame(table, frame).assign(east_m=east_m, north_m=north_m, up_m=up_m)
+
+
+def earth_pose(found: Segmentation) -> Floats | None:
+    """From the plan to longitude and latitude; None for a scan with no CRS."""
+    corners_m = np.vstack([found.trees[XYZ].to_numpy(), np.eye(3)])
+    lon_lat = found.scan.frame.to_lon_lat(corners_m)
+    return None if np.isnan(lon_lat).any() else fit_affine((corners_m + plan_origin_m(found.scan.frame))[:, :2], lon_lat)
+
+
+def sightings(found: Segmentation) -> pd.DataFrame:
+    """The trees `on_plan`, with their `leader`, the surface `seen_m2`, and its share `cover` of a well-seen tree's."""
+    trees, prediction, count = found.trees, found.prediction, len(found.trees)
+    in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
+    owner = found.stand.crowns.owners(found.scan.xyz_m[prediction.sample[in_crown]]) + 1
+    view = pd.DataFrame(
+        {
+            "area": np.bincount(owner, minlength=count + 1)[1:] * SAMPLE_STEP * VOXEL_M**2,
+            "density": group_means(prediction.density[in_crown, None], owner, count + 1)[1:, 0],
+        }
+    )
+    of_row = view.groupby(find_rows(found.stand.place_m).row).transform("median")
+    own, row = view / of_row.max(), of_row / of_row.max()
+    # Behind another row, or far off, a tree is both part hidden and thinly scanned. A young one is only small.
+    glimpsed = (row.area < 0.5) & (row.density < 0.85) | (own.area < 0.35) & ((own.density < 0.7) | ~found.stand.has_trunk)
+    return on_plan(trees, found.scan.frame).assign(
+        flags=(trees["flags"] + np.where(glimpsed, f" {Flag.GLIMPSED}", "")).str.strip(),
+        leader=_leaders_m(found),
+        seen_m2=view.area,
+        cover=own.area,
+    )
+
+
+def _leaders_m(found: Segmentation) -> list[list[float | None]]:
+    """Each leader's sideways step from its foot to 1 m up, and from there to 2 m. Leaves and pruning do not move it."""
+    axis_m, leaders = found.prediction.votes.centre_m, []
+    for base_m, own in zip(found.trees[XYZ].to_numpy(), members(found.stand.of_vote, len(found.trees)), strict=True):
+        bands = [own[np.abs(axis_m[own, 2] - base_m[2] - height_m) < 0.15] for height_m in LEADER_HEIGHTS_M]
+        path_m = [base_m[:2], *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else [np.nan] * 2 for band in bands)]
+        leaders.append([None if np.isnan(m) else round(m, 3) for m in np.diff(path_m, axis=0).ravel().tolist()])
+    return leaders
+
+
+def footprint(found: Segmentation) -> Footprint:
+    xyz_m, part = found.scan.xyz_m[found.prediction.sample], found.prediction.part[found.prediction.sample]
+    cell = np.unique(cell_keys(xyz_m * np.array([1, 1, 0], np.float32), CELL_M), return_inverse=True)[1]
+    middles_m = group_means(xyz_m[:, :2], cell)
+    cells = np.zeros(len(middles_m), CELL)
+    cells["xy_m"] = middles_m + plan_origin_m(found.scan.frame)[:2]
+    cells["ground"][cell[part == Part.GROUND]] = True
+    slices = (xyz_m[:, 2] - found.ground.height_m(middles_m)[cell]) / SLICE_M
+    for name, parts in (("tree", CROWN_PARTS), ("pole", (Part.POLE,))):
+        shown = np.isin(part, parts) & (slices >= 0) & (slices < 32)
+        np.bitwise_or.at(cells[name], cell[shown], np.uint32(1) << slices[shown].astype(np.uint32))
+    return Footprint(cells)
