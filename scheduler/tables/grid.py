@@ -1,0 +1,133 @@
+"""A file as sheets of text cells, before anything is known of their meaning."""
+
+import csv
+import io
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+
+from engine.errors import PomariumError
+from scheduler.tables.workbook import MAX_CELLS, MAX_COLUMNS, is_workbook, too_large, workbook_rows
+
+MAX_BYTES = 256 << 20
+HEAD_ROWS = 200  # headings are looked for among these
+CHUNK_ROWS = 20_000
+SEPARATORS = {"\t": 1, ";": 1, "|": 1, ",": 0.7}  # A comma counts for less, since it may be a decimal mark.
+END = "\x00"
+WORD = re.compile(r"\S+(?: [AaPp][Mm]?(?!\S))?")  # AM and PM stay with their time.
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    cells: pd.DataFrame  # trimmed text, "" where empty; indexed by line number, without the empty rows
+    widths: pd.Series  # how many cells each line had
+    sheet: str = ""
+    decimal_point: bool = True  # whether 1.234 can only be a little over one
+
+    def below(self, line: int, name: str) -> pd.DataFrame:
+        """The rows under the headings on that line. One that is longer has slipped out of its columns."""
+        body = self.cells.loc[line + 1 :]
+        for _, extra in body.iloc[:, self.widths[line] :].items():
+            if (spilt := extra.str.contains(r"^-?\d+$|^[\d.,]+\d$")).any():
+                raise PomariumError(
+                    f"{name}, line {spilt.idxmax()}: there are more cells than headings. "
+                    "Put quotes round any value that holds the separator, or give the column a heading."
+                )
+        return body
+
+
+def read_text(path: Path, name: str) -> str:
+    _check_size(path, name)
+    found = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if found is None or str(found)[:4096].count("\x00") > 100:
+        raise PomariumError(f"{name}: this is not a text file or a workbook. Save it as CSV (UTF-8) or xlsx.")
+    return str(found).replace("\x00", "")
+
+
+def read_grids(path: Path, name: str) -> list[Grid]:
+    """One grid for a text file, and one for each sheet of a workbook that holds anything."""
+    _check_size(path, name)
+    if is_workbook(path):
+        grids = [_grid(enumerate(rows, 1), name, sheet, True) for sheet, rows in workbook_rows(path, name)]
+    else:
+        grids = [_text_grid(read_text(path, name), name)]
+    if not (grids := [grid for grid in grids if len(grid.cells)]):
+        raise PomariumError(f"{name}: the file is empty. Export it again.")
+    return grids
+
+
+def _check_size(path: Path, name: str) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large(name, f"{MAX_BYTES >> 20} MB")
+
+
+def _text_grid(text: str, name: str) -> Grid:
+    head = [line for line in islice(io.StringIO(text[:1_000_000], newline=None), HEAD_ROWS) if line.strip()]
+    scores = {mark: weight * _regularity(head, mark) for mark, weight in SEPARATORS.items()}
+    separator = max(scores, key=lambda mark: scores[mark])
+    if stated := re.match(r'"?sep=([^\r\n"])"?[\r\n]', text, re.IGNORECASE):
+        separator, text = stated[1], "\n" + text[stated.end() :].removeprefix("\n")
+    elif head and (not scores[separator] or (separator == "," and any(re.match(r"-{20,}$", line) for line in head))):
+        return _grid(_aligned_rows(text, head), name, "", True)
+    return _grid(_separated_rows(text, separator, name), name, "", separator == ",")
+
+
+def _regularity(lines: list[str], separator: str) -> int:
+    """How many separators lie on lines that agree on their number of cells."""
+    counts = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in lines)
+    return max((count * rows for count, rows in counts.items() if rows > 1 or len(lines) < 8), default=0)
+
+
+def _separated_rows(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    # A quote that is never closed swallows the rest of the file, and so the end mark too.
+    reader = csv.reader(io.StringIO(f"{text}\n{END}", newline=None), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if row and row[-1].endswith(END):
+                if row == [END]:
+                    return
+                break
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error:
+        pass  # The cell is past the module's limit of size, which has the same cause.
+    raise PomariumError(f'{name}, line {line}: a cell never ends. Close or remove its quote mark (").')
+
+
+def _aligned_rows(text: str, head: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Columns lined up with spaces. A row with gaps, or with headings of several words, is cut by position."""
+    words = [[word.end() for word in WORD.finditer(line)] for line in head]
+    width = Counter(map(len, reversed(words))).most_common(1)[0][0]
+    ends = next(found for found in reversed(words) if len(found) == width)
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        row = WORD.findall(line)
+        if len(row) != width:
+            row = [""] * width
+            for word in WORD.finditer(line):
+                row[min(bisect_right(ends, word.start()), width - 1)] += " " + word[0]
+        yield number, row
+
+
+def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, decimal_point: bool) -> Grid:
+    filled = (pair for pair in rows if any(pair[1]))
+    widths: list[int] = []
+    parts, widest = [], 0
+    while chunk := dict(islice(filled, CHUNK_ROWS)):
+        widths += map(len, chunk.values())
+        widest = max(widest, *widths[-len(chunk) :])
+        if widest > MAX_COLUMNS or widest * len(widths) > MAX_CELLS:
+            raise too_large(name, f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+        columns = dict(enumerate(zip_longest(*chunk.values(), fillvalue="")))
+        parts.append(pd.DataFrame(columns, index=list(chunk), dtype="str"))
+    if not parts:
+        return Grid(pd.DataFrame(), pd.Series())
+    cells = pd.concat(parts).fillna("").apply(lambda column: column.str.strip())
+    return Grid(cells[(cells != "").any(axis=1)], pd.Series(widths, cells.index), sheet, decimal_point)
