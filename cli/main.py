@@ -25,7 +25,7 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(serve.serve)
 app.command("import")(records.import_files)
-for command in (records.export, segment.segment, simulate.simulate, train.train, train.evaluate):
+for command in (records.export, records.recount, segment.segment, simulate.simulate, train.train, train.evaluate):
     app.command()(command)
 
 

@@ -1,4 +1,4 @@
-"""pomarium import and pomarium export"""
+"""pomarium import, recount and export"""
 
 import os
 from datetime import datetime
@@ -6,81 +6,146 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.errors import PomariumError
-from engine.names import DEFAULT_BLOCK
+from engine.names import Stage
 
 if TYPE_CHECKING:
+    from scheduler.details import Details
     from scheduler.farm import Farm
-    from scheduler.intake import ScanDetails
+
+OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
 
 
 class Table(StrEnum):
     TREES = "trees"
 
 
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
 def import_files(
-    files: Annotated[list[Path], Argument(help="LAS, LAZ or PLY scans.", exists=True, dir_okay=False)],
-    block: Annotated[str, Option(help="The block they show. A new name makes a new block.")] = DEFAULT_BLOCK,
-    date: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the scan. Default: today.")] = None,
+    files: Annotated[list[Path], Argument(help="Scans, outlines or tables.", exists=True, dir_okay=False)],
+    block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
+    date: Annotated[
+        datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: today.")
+    ] = None,
+    stage: Annotated[Stage | None, Option(help="Default: dormant for bare trees, or else fruit.")] = None,
+    row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
+    first_tree: Annotated[int | None, Option(min=0, max=99_999, help="The lowest position in it. Default: 1.")] = None,
+    reverse: Annotated[bool, Option("--reverse", help="That tree is at the scan's east or north end.")] = False,
+    column: Annotated[list[str] | None, Option(help="A table's heading for a column of ours: count=Apples.")] = None,
+    date_order: Annotated[DateOrder | None, Option(help="For dates that read in more than one way.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Count scans and store them. The same file twice changes nothing."""
-    from scheduler.farm import own_farm
-    from scheduler.intake import ScanDetails
+    """Process files and store them. The same file twice changes nothing."""
+    if (row is None and (first_tree is not None or reverse)) or (row is not None and len(files) > 1):
+        raise BadParameter("--row goes with one scan, and --first-tree and --reverse go with --row.")
+    if any("=" not in each for each in column or []):
+        raise BadParameter("Write it as ours=theirs, such as --column count=Apples.")
 
+    from scheduler.details import Details, Start
+    from scheduler.farm import own_farm
+
+    start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
+    columns = {ours.strip(): theirs for ours, _, theirs in (each.partition("=") for each in column or [])}
     farm, failed = own_farm(), False
     for path in files:
         name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
         try:
-            _import_scan(farm, path, ScanDetails(name, block, date.date() if date else None, units, up, device))
+            _import(
+                farm,
+                path,
+                Details(
+                    name, block, date.date() if date else None, stage, units, up, device, start, columns, date_order
+                ),
+            )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
     raise Exit(int(failed))
 
 
-def _import_scan(farm: "Farm", path: Path, details: "ScanDetails") -> None:
-    from scheduler.intake import stored_scan, submit_scan, withdraw
+def _import(farm: "Farm", path: Path, details: "Details") -> None:
+    from scheduler.importing import take_in
+    from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
+    from scheduler.scans.intake import cancel, stored_scan
     from scheduler.worker import see_through
 
-    with progress_bar(f"Counting {details.name}") as report, path.open("rb") as file:
-        receipt = submit_scan(farm, file, details)
+    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
+    file = (
+        bundle_shapefile({each.name: each.read_bytes() for each in beside})
+        if path.suffix.lower() == ".shp"
+        else path.open("rb")
+    )
+    with progress_bar(f"Importing {details.name}") as report, file:
+        receipt = take_in(farm, file, details)
         if receipt.job_id is not None:
             try:
                 see_through(farm, receipt.job_id, report)
             except KeyboardInterrupt:  # Or the next `serve` would store what the user has just cancelled.
-                withdraw(farm, receipt)
+                cancel(farm, receipt)
                 raise
-    scan = stored_scan(farm, receipt.sha256)
-    if scan is None:
+    if receipt.message:
+        console.print(f"{details.name}: {receipt.message}")
+        return
+    if (stored := stored_scan(farm, receipt.sha256)) is None:
         raise PomariumError(f"{details.name}: it was dismissed on the Scans page. Import it again to see why.")
+    scan, blocks = stored
     if scan["notes"]:
         err.print(f"{details.name}: {scan['notes']}")
-    stored = "Stored" if receipt.job_id else "Nothing changed: it is already"
-    console.print(
-        f"{details.name}: {describe_counts(scan['tree_count'], scan['fruit_count'])}. {stored} in {scan['block']}."
-    )
+    if scan["question"]:
+        err.print(
+            f"{details.name}: {scan['question']} Its trees are in no total until it is placed: on the Review page, "
+            "or by importing it again with --row and --first-tree."
+        )
+    homes = " and ".join(f"{name} ({count})" for name, count in blocks.items()) if len(blocks) > 1 else None
+    state = "Stored" if receipt.job_id else "Placed" if receipt.moved else "Nothing changed: it is already"
+    where = homes or next(iter(blocks), scan["block"] or "the records")
+    console.print(f"{details.name}: {describe_counts(scan['tree_count'], scan['count'])}. {state} in {where}.")
+
+
+def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOption = None) -> None:
+    """Count the stored scans again, as with new weights. Names and corrections stay."""
+    from scheduler.farm import own_farm
+    from scheduler.scans.intake import queue_recount
+    from scheduler.worker import see_through
+
+    farm, failed = own_farm(), 0
+    for job_id, name in (queued := queue_recount(farm, block, model, device)).items():
+        try:
+            with progress_bar(f"Counting {name}") as report:
+                see_through(farm, job_id, report)
+        except PomariumError as error:
+            err.print(str(error))
+            failed += 1
+    console.print(f"Counted {len(queued) - failed} of {len(queued)} scans again.")
+    raise Exit(int(failed > 0))
 
 
 def export(
     table: Annotated[Table, Argument(help="What to export.")],
     out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
-    block: Annotated[str | None, Option(help="Only this block.")] = None,
+    block: OnlyBlock = None,
+    season: Annotated[int | None, Option(help="The crop of this harvest year. Default: the latest word.")] = None,
 ) -> None:
     """Write stored results to a file."""
-    from scheduler.exports import trees_csv
+    from scheduler.exports import as_csv, tree_table
     from scheduler.farm import own_farm
+    from scheduler.orchard.yields import View
 
     if out.suffix.lower() != ".csv":
         raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
-    content = trees_csv(own_farm(), block)
+    content = as_csv(tree_table(own_farm(), None if block is None else [block], View(season)))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
     console.print(f"Wrote {out}")

@@ -4,22 +4,35 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import scans, tree, yield_map
+from dashboard.views import blocks, review, scans, settings, surveys, tree, yield_map
 from scheduler.farm import Farm
+from scheduler.settings import read_settings
 
 STYLE = "<style>[data-testid='stMainBlockContainer'] {padding: 4.5rem 2rem 3rem; max-width: 1500px}</style>"
+PAGES = {
+    "map": (yield_map, "Yield map", "map"),
+    "tree": (tree, "Tree", "park"),
+    "scans": (scans, "Scans", "upload"),
+    "surveys": (surveys, "Surveys", "event"),
+    "review": (review, "Review", "flag"),
+    "blocks": (blocks, "Blocks", "grid_view"),
+    "settings": (settings, "Settings", "settings"),
+}
 
 
 def show_app(farm: Farm) -> None:
     st.set_page_config(page_title="pomarium", page_icon="🍎", layout="wide")
     st.html(STYLE)
     pages = {
-        "map": st.Page(partial(yield_map.show, farm), title="Yield map", icon=":material/map:", default=True),
-        "tree": st.Page(partial(tree.show, farm), title="Tree", icon=":material/park:", url_path="tree"),
-        "scans": st.Page(partial(scans.show, farm), title="Scans", icon=":material/upload:", url_path="scans"),
+        name: st.Page(
+            partial(view.show, farm), title=title, icon=f":material/{icon}:", url_path=name, default=name == "map"
+        )
+        for name, (view, title, icon) in PAGES.items()
     }
-    st.session_state["pages"] = pages
+    st.session_state.update(pages=pages, settings=read_settings(farm))
     page = st.navigation(list(pages.values()), position="top")
+    if done := st.session_state.pop("done", None):
+        st.toast(done)
     if farm.is_demo:
         st.info(
             "**Demo.** The demo blocks are simulated. What you upload here is kept apart from your own records, "

@@ -1,48 +1,64 @@
-"""The map's colour scale: viridis, which reads the same with any colour vision and in grey."""
+"""The map's colour scales, which read the same with any colour vision."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import to_hex
+from matplotlib.colors import Colormap, to_hex
 
+from dashboard.units import Unit, figure
 from engine.arrays import Bytes
+from engine.names import Standing
 
-SCALE = colormaps["viridis_r"]  # Darker is more.
-UNKNOWN = (255, 255, 255)
+UNKNOWN, GONE, DOUBT = (255, 255, 255), (200, 30, 30), (255, 140, 0)
 
 
 @dataclass(frozen=True)
 class Measure:
     column: str
     legend: str
-    unknown: str
+    unit: str = ""
+    scale: str = "viridis_r"  # Darker is more.
+
+    @property
+    def ramp(self) -> Colormap:
+        return colormaps[self.scale]
+
+    def limits(self, values: pd.Series) -> tuple[float, float]:
+        """They cover all but the extremes, so that one odd tree does not flatten the rest."""
+        known = values.dropna().to_numpy(float)
+        low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
+        if self.column == "change":
+            return -max(-low, high, 1), max(-low, high, 1)
+        return low, max(high, low + (0.2 if self.unit == "m" else 2))
+
+    def colours(self, values: pd.Series) -> Bytes:
+        low, high = self.limits(values)
+        shares = (values.to_numpy(float, na_value=np.nan) - low) / (high - low)
+        return np.where(np.isnan(shares)[:, None], UNKNOWN, self.ramp(shares, bytes=True)[:, :3]).astype(np.uint8)
 
 
 MEASURES = {
-    "Fruit count": Measure("fruit_count", "Fruit seen on the tree", "not counted"),
-    "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter, mm", "no size"),
+    "Count": Measure("count", "{Things} on the tree"),
+    "Change": Measure("change", "Change in {things}", scale="BrBG"),
+    "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter", "mm"),
+    "Height": Measure("height_m", "Height", "m"),
+    "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),
 }
 
 
-def limits(values: "pd.Series[float]") -> tuple[int, int]:
-    """Whole numbers that cover all but the extremes, so that one odd tree does not flatten the rest."""
-    low, high = values.astype(float).quantile([0.02, 0.98]).fillna(0)
-    return int(low), max(int(np.ceil(high)), int(low) + 2)
-
-
-def colours(values: "pd.Series[float]") -> Bytes:
-    low, high = limits(values)
-    shares = (values.astype(float).to_numpy() - low) / (high - low)
-    return np.where(np.isnan(shares)[:, None], UNKNOWN, SCALE(shares, bytes=True)[:, :3]).astype(np.uint8)
-
-
-def legend_html(measure: Measure, values: "pd.Series[float]") -> str:
-    low, high = limits(values)
-    stops = ", ".join(to_hex(SCALE(share)) for share in np.linspace(0, 1, 9))
-    bar = f"flex: 0 1 14rem; height: .8rem; border-radius: .4rem; background: linear-gradient(90deg, {stops})"
-    ramp = f"<span>≤ {low}</span><span style='{bar}'></span><span>≥ {high}</span>" if values.notna().any() else ""
-    hollow = f"<span style='margin-left: 1rem'>◯ {measure.unknown}</span>" if values.isna().any() else ""
-    style = "display: flex; align-items: center; gap: .6rem; font-size: .9rem; white-space: nowrap"
-    return f"<div style='{style}'><b>{measure.legend}</b>{ramp}{hollow}</div>"
+def legend_html(measure: Measure, trees: pd.DataFrame, unit: Unit, things: str) -> str:
+    values, gone = trees[measure.column], trees.status == Standing.MISSING
+    low, high = (figure(unit.of(limit), digits=unit.digits) for limit in measure.limits(values))
+    stops = ", ".join(to_hex(measure.ramp(share)) for share in np.linspace(0, 1, 9))
+    bar = f"width: 11rem; height: .8rem; border-radius: .4rem; background: linear-gradient(90deg, {stops})"
+    parts = {
+        f"<b>{unit.title(measure.legend.format(things=things, Things=things.capitalize()))}</b>": True,
+        f"<span>≤ {low}</span><span style='{bar}'></span><span>≥ {high}</span>": values.notna().any(),
+        f"<span>◯ {'not counted' if measure.column == 'count' else 'unknown'}</span>": (values.isna() & ~gone).any(),
+        f"<span><b style='color: rgb{GONE}'>✕</b> missing</span>": gone.any(),
+        f"<span><b style='color: rgb{DOUBT}'>◯</b> to review</span>": trees.doubtful.any(),
+    }
+    style = "display: flex; flex-wrap: wrap; align-items: center; gap: .2rem .7rem; font-size: .9rem"
+    return f"<div style='{style}'>{''.join(part for part, applies in parts.items() if applies)}</div>"

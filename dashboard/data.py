@@ -1,79 +1,92 @@
-"""What the pages read. A block's trees are cached until its revision changes."""
+"""What the pages read. Large frames are cached until a block's revision changes, and are not to be altered."""
 
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
+from sqlalchemy import Connection
 
 from dashboard.layout import lay_out
-from db import blocks, jobs, scans, trees
+from db import blocks, captures, jobs, trees
 from scheduler.farm import Farm
+from scheduler.orchard import yields
+from scheduler.orchard.yields import View
+
+Arguments, Answer = ParamSpec("Arguments"), TypeVar("Answer")
+Revisions = tuple[tuple[int, int], ...]  # some blocks' ids and revisions
+Pulse = tuple[Revisions, int | None, tuple[int, ...]]
+
+
+def ask(
+    farm: Farm,
+    query: Callable[Concatenate[Connection, Arguments], Answer],
+    *args: Arguments.args,
+    **more: Arguments.kwargs,
+) -> Answer:
+    with farm.database.connect() as conn:
+        return query(conn, *args, **more)
+
+
+def pulse(farm: Farm) -> Pulse:
+    """Cheap, and different after any change to blocks, trees or scans."""
+    with farm.database.connect() as conn:
+        return blocks.revisions(conn), captures.newest(conn), tuple(captures.waiting(conn))
+
+
+def revisions(farm: Farm, block_ids: Iterable[int] | None = None) -> Revisions:
+    known = ask(farm, blocks.revisions)
+    return known if block_ids is None else tuple(each for each in known if each[0] in set(block_ids))
 
 
 def all_blocks(farm: Farm) -> pd.DataFrame:
-    """Indexed by id. Columns: name, revision."""
-    with farm.database.connect() as conn:
-        return blocks.all_blocks(conn).set_index("id")
+    return _cached(farm, revisions(farm), blocks.all_blocks)
 
 
-@lru_cache(maxsize=256)
-def block_trees(farm: Farm, block_id: int, revision: int) -> pd.DataFrame:
-    """`trees.latest_trees` with each tree's place on the map. Shared between visitors, so not to be changed."""
-    with farm.database.connect() as conn:
-        return lay_out(trees.latest_trees(conn, block_id))
+def all_surveys(farm: Farm) -> pd.DataFrame:
+    return _cached(farm, revisions(farm), yields.survey_list)
 
 
-def block_totals(farm: Farm, known: pd.DataFrame) -> pd.DataFrame:
-    """Indexed like `known`. Columns: name, trees, counted, fruit, per_tree, size_mm; the last three may be unknown."""
-    totals = [_totals(block_trees(farm, block_id, revision)) for block_id, revision in known.revision.items()]
-    return known[["name"]].join(pd.DataFrame(totals, index=known.index))
+def all_tags(farm: Farm) -> pd.DataFrame:
+    return _cached(farm, revisions(farm), trees.all_tags)
 
 
-def _totals(block: pd.DataFrame) -> dict[str, float]:
-    counts = block.fruit_count.astype(float)
-    fruit = counts.sum(min_count=1)
-    return {
-        "trees": len(block),
-        "counted": counts.count(),
-        "fruit": fruit,
-        "per_tree": counts.mean(),
-        "size_mm": (counts * block.fruit_diameter_mm).sum() / fruit if fruit > 0 else np.nan,
-    }
+@lru_cache(maxsize=16)
+def _cached(farm: Farm, at: Revisions, query: Callable[[Connection], pd.DataFrame]) -> pd.DataFrame:
+    return ask(farm, query)
 
 
-def tree(farm: Farm, tree_id: int) -> "pd.Series[Any] | None":
-    with farm.database.connect() as conn:
-        found = trees.latest_tree(conn, tree_id)
-    return found.iloc[0] if len(found) else None
+@lru_cache(maxsize=8)
+def block_trees(farm: Farm, at: Revisions) -> pd.DataFrame:
+    """In walking order, with each tree's place on the map."""
+    known = all_blocks(farm).loc[[block_id for block_id, _ in at]]
+    return lay_out(yields.in_walking_order(ask(farm, trees.shown, known.index)), known)
 
 
-def fruit_sizes_mm(farm: Farm, scan_id: int, tree_number: int | None = None) -> list[float]:
-    with farm.database.connect() as conn:
-        return scans.fruit_sizes_mm(conn, scan_id, tree_number)
+@lru_cache(maxsize=12)
+def figures(farm: Farm, at: Revisions, view: View) -> pd.DataFrame:
+    return ask(farm, yields.tree_figures, block_trees(farm, at), all_surveys(farm), view)
 
 
-def unowned_fruit(farm: Farm, block_id: int) -> int:
-    with farm.database.connect() as conn:
-        return scans.unowned_fruit(conn, block_id)
-
-
-def all_scans(farm: Farm) -> pd.DataFrame:
-    with farm.database.connect() as conn:
-        return scans.all_scans(conn)
+def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.DataFrame:
+    """`figures` with the count `before`, and the `change` from it."""
+    table = figures(farm, at, view)
+    before = figures(farm, at, against)["count"] if against else pd.Series(None, table.index, "Int64")
+    return table.assign(before=before, change=table["count"] - before)
 
 
 def unfinished_jobs(farm: Farm) -> pd.DataFrame:
-    with farm.database.connect() as conn:
-        return jobs.unfinished(conn)
+    return ask(farm, jobs.unfinished)
+
+
+def preview_name(farm: Farm, capture_id: int) -> str:
+    scan = ask(farm, captures.find_captures, [capture_id]).iloc[0]
+    return farm.preview_file(scan.sha256, scan.model_version).name
 
 
 @lru_cache(maxsize=32)
-def preview(farm: Farm, scan_id: int, tree_number: int) -> tuple[np.ndarray, np.ndarray]:
-    """The points and fruit of one tree, or of the whole scan for number 0. KeyError if there is none."""
-    with farm.database.connect() as conn:
-        scan = scans.find_scan(conn, id=scan_id)
-    if scan is None:
-        raise KeyError(scan_id)
-    with np.load(farm.preview_file(scan["sha256"])) as file:
+def preview(farm: Farm, name: str, tree_number: int) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+    """The points and fruit of one tree, or of the whole scan for number 0."""
+    with np.load(farm.folder / "previews" / name) as file:
         return file[f"points_{tree_number}"], file[f"fruit_{tree_number}"]

@@ -1,55 +1,100 @@
 """Routes that layers load their data from. Inline, 50,000 trees would be sent again on every click."""
 
+import os
+import re
+from collections.abc import Callable
+from urllib.parse import urlencode
+
 import numpy as np
 import pandas as pd
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dashboard import data
-from dashboard.colours import MEASURES, colours
+from dashboard.colours import MEASURES
+from dashboard.units import unit
+from dashboard.wording import THINGS
+from engine.names import Standing
 from scheduler.farm import Farm
+from scheduler.orchard.yields import View
+from scheduler.settings import read_settings
+
+SATELLITE_STYLE = "/layers/satellite.json"
+ESRI = "https://server.arcgisonline.com/ArcGIS/rest/services/World_Imagery/MapServer/tile/{z}/{y}/{x}"
+ESRI_CREDIT = "Esri, Maxar, Earthstar Geographics and the GIS User Community"
 
 
-def trees_url(block_id: int, revision: int, column: str) -> str:
-    return f"/layers/trees/{block_id}/{revision}/{column}"
+def satellite_tiles() -> tuple[str, str]:
+    """Their address, and the credit that they need."""
+    own = os.environ.get("POMARIUM_SATELLITE_TILES")
+    return (own, os.environ.get("POMARIUM_SATELLITE_CREDIT", "")) if own else (ESRI, ESRI_CREDIT)
 
 
-def points_url(scan_id: int, tree_number: int) -> str:
-    return f"/layers/points/{scan_id}/{tree_number}"
+def trees_url(at: data.Revisions, view: View, against: View | None, us: bool) -> str:
+    """It changes whenever its content would, and holds every colouring, so that changing colour fetches nothing."""
+    blocks = {"blocks": "_".join(str(key) for key, _ in at), "at": sum(revision for _, revision in at)}
+    return "/layers/trees?" + urlencode(blocks | {"view": view, "against": against or "", "us": int(us)})
+
+
+def points_url(preview: str, tree_number: int) -> str:
+    return f"/layers/points/{preview}/{tree_number}"
 
 
 def layer_routes(farm: Farm) -> list[Route]:
-    def trees(request: Request) -> Response:
-        block_id, column = request.path_params["block_id"], request.path_params["column"]
-        known = data.all_blocks(farm)
-        if block_id not in known.index or column not in {measure.column for measure in MEASURES.values()}:
-            raise HTTPException(404)
-        block = data.block_trees(farm, block_id, known.revision[block_id])
-        marks = block[["id", "tree"]].assign(
-            lon=block.map_lon,
-            lat=block.map_lat,
-            fruit=(block.fruit_count.astype("string") + " fruit").fillna("not counted"),
-            size=(", " + block.fruit_diameter_mm.round().astype("Int64").astype("string") + " mm").fillna(""),
-        )
-        marks[["r", "g", "b"]] = colours(block[column])
-        return _json(marks, digits=8)
+    def trees(request: Request) -> pd.DataFrame:
+        asked = request.query_params
+        view, against = View.parse(asked["view"]), View.parse(asked["against"]) if asked["against"] else None
+        table = data.compared(farm, data.revisions(farm, list(map(int, asked["blocks"].split("_")))), view, against)
+        if "gone" in asked:
+            return table.loc[table.status == Standing.MISSING, ["map_lon", "map_lat"]].set_axis(["x", "y"], axis=1)
+        return _marks(table, THINGS[view.stage], asked["us"] == "1")
 
-    def points(request: Request) -> Response:
-        try:
-            cloud, _ = data.preview(farm, request.path_params["scan_id"], request.path_params["tree_number"])
-        except (KeyError, OverflowError) as error:
-            raise HTTPException(404) from error
-        table = pd.DataFrame(cloud["xyz_m"].astype(np.float64), columns=list("xyz"))
+    def points(request: Request) -> pd.DataFrame:
+        if not re.fullmatch(r"[\w-]+\.npz", request.path_params["name"]):
+            raise ValueError
+        cloud, _ = data.preview(farm, request.path_params["name"], request.path_params["tree_number"])
+        table = pd.DataFrame(cloud["xyz_m"].astype(np.float64).round(3), columns=list("xyz"))
         table[["r", "g", "b"]] = cloud["rgb"]
-        return _json(table, digits=3)
+        return table
+
+    def satellite(request: Request) -> Response:
+        if not read_settings(farm).satellite:
+            raise HTTPException(404)
+        source = {"type": "raster", "tiles": [satellite_tiles()[0]], "tileSize": 256, "maxzoom": 19}
+        layer = {"id": "photo", "type": "raster", "source": "photo"}
+        return JSONResponse({"version": 8, "sources": {"photo": source}, "layers": [layer]})
 
     return [
-        Route("/layers/trees/{block_id:int}/{revision:int}/{column}", trees),
-        Route("/layers/points/{scan_id:int}/{tree_number:int}", points),
+        Route("/layers/trees", _as_json(trees)),
+        Route("/layers/points/{name}/{tree_number:int}", _as_json(points)),
+        Route(SATELLITE_STYLE, satellite),
     ]
 
 
-def _json(table: pd.DataFrame, digits: int) -> Response:
-    return Response(table.to_json(orient="records", double_precision=digits), media_type="application/json")
+def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
+    """With short keys: i id, n name, t text, d to review, g gone, and c0, c1, ... for each measure's colour."""
+    size, gone = unit("mm", us), trees.status == Standing.MISSING
+    sizes = trees.fruit_diameter_mm.round()
+    text = (
+        (trees["count"].astype("str") + f" {things}").fillna("not counted").mask(gone, "missing")
+        + (" (was " + trees.before.astype("str") + ")").fillna("")
+        + sizes.map({mm: f", {size.text(mm)}" for mm in sizes.dropna().unique()}).astype("str").fillna("")
+    )
+    marks = {"i": trees.index, "n": trees.name, "t": text, "x": trees.map_lon, "y": trees.map_lat}
+    colours = {
+        f"c{n}": each.colours(trees[each.column]) @ [1 << 16, 1 << 8, 1] for n, each in enumerate(MEASURES.values())
+    }
+    return pd.DataFrame(marks | colours | {"d": trees.doubtful.astype(int), "g": gone.astype(int)})
+
+
+def _as_json(table_for: Callable[[Request], pd.DataFrame]) -> Callable[[Request], Response]:
+    def answer(request: Request) -> Response:
+        try:
+            table = table_for(request)
+        except (KeyError, ValueError, OSError) as error:
+            raise HTTPException(404) from error
+        return Response(table.to_json(orient="records", double_precision=7), media_type="application/json")
+
+    return answer

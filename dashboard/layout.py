@@ -2,28 +2,40 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-METRES_PER_DEGREE = 111_320
-STRIP_GAP_M = 3.0
+from engine.arrays import Floats
+from engine.orchard.poses import apply, flatten, to_degrees
+
+APART_M, ROW_GAP_M, TREE_GAP_M = 8.0, 3.5, 1.2
+LOOSE_ROW_TREES = 40
 
 
-def lay_out(trees: pd.DataFrame) -> pd.DataFrame:
-    """Add `map_lon`, `map_lat` and `radius_m`.
+def lay_out(trees: pd.DataFrame, blocks: pd.DataFrame) -> pd.DataFrame:
+    """Add `map_lon` and `map_lat` to trees in walking order.
 
-    Scans with no place on Earth may all start at zero, so each gets a strip of its own, south of the placed trees.
+    Those with no place on Earth are set out below the rest: to scale if they were scanned, or else by their numbers.
     """
-    placed = trees.lon.notna()
-    lon, lat = (trees.lon.min(), trees.lat.min()) if placed.any() else (0.0, 0.0)
-    east_per_degree_m = METRES_PER_DEGREE * np.cos(np.radians(lat))
-    scans = trees[~placed].groupby("scan_id")
-    depth_m = scans.north_m.max() - scans.north_m.min() + STRIP_GAP_M
-    bottom_m = -depth_m.cumsum() - 2 * STRIP_GAP_M * placed.any()
-    loose_east_m = trees.east_m - scans.east_m.transform("min")
-    loose_north_m = trees.north_m - scans.north_m.transform("min") + trees.scan_id.map(bottom_m)
-    map_lon = trees.lon.fillna(lon + loose_east_m / east_per_degree_m)
-    map_lat = trees.lat.fillna(lat + loose_north_m / METRES_PER_DEGREE)
+    lon_lat = trees[["lon", "lat"]].to_numpy(copy=True)
+    placed = ~np.isnan(lon_lat[:, 0]) & ~trees.floating.to_numpy()
+    fixed = lon_lat[placed] if placed.any() else blocks[["lon", "lat"]].dropna().to_numpy()
+    corner, top_m = to_degrees(fixed.min(axis=0) if len(fixed) else (0, 0)), -APART_M * placed.any()
+    loose = trees.reset_index()[~placed]
+    for (_, floating), group in loose.groupby(["block_id", "floating"]):
+        plan_m = flatten(group[["lon", "lat"]]) if floating else _by_numbers(group)
+        plan_m += (-plan_m[:, 0].min(), top_m - plan_m[:, 1].max())
+        lon_lat[group.index], top_m = apply(corner, plan_m), plan_m[:, 1].min() - APART_M
+    return trees.assign(map_lon=lon_lat[:, 0], map_lat=lon_lat[:, 1])
 
-    plan_m = np.column_stack([map_lon * east_per_degree_m, map_lat * METRES_PER_DEGREE]).astype(float)
-    gap_m = np.median(KDTree(plan_m).query(plan_m, k=2)[0][:, 1]) if len(trees) > 1 else 1.0
-    return trees.assign(map_lon=map_lon, map_lat=map_lat, radius_m=np.clip(0.47 * gap_m, 0.2, 1.5))
+
+def _by_numbers(trees: pd.DataFrame) -> Floats:
+    row, position = pd.factorize(trees.row)[0], trees.position.to_numpy(float, na_value=np.nan)
+    unnumbered = row < 0
+    more, position[unnumbered] = np.divmod(np.arange(unnumbered.sum()), LOOSE_ROW_TREES)
+    row[unnumbered] = row.max() + 1 + more
+    return np.column_stack([position * TREE_GAP_M, row * ROW_GAP_M])
+
+
+def mark_radius_m(trees: pd.DataFrame) -> float:
+    """So that neighbours in a row nearly touch."""
+    steps_m = np.linalg.norm(np.diff(flatten(trees[["map_lon", "map_lat"]].head(500)), axis=0), axis=1)
+    return float(np.clip(0.47 * np.median(steps_m), 0.2, 1.5)) if len(steps_m) else 0.5

@@ -1,41 +1,80 @@
-"""The pydeck views. They use no map provider, so they draw offline and tell nobody where the farm is."""
+"""The pydeck views. Unless given imagery, they draw offline and tell nobody where the farm is."""
 
 import numpy as np
 import pandas as pd
 import pydeck as pdk
+import shapely
+from pydeck.types import String
+from shapely.geometry import shape
 
-from dashboard.layout import METRES_PER_DEGREE
+from dashboard.colours import DOUBT, GONE
+from dashboard.layout import mark_radius_m
+from dashboard.units import Unit
+from engine.arrays import Floats
 
 MAP_HEIGHT_PX, CLOUD_HEIGHT_PX = 440, 580
 NARROWEST_PX = 660  # a tablet, upright
+METRES_PER_DEGREE = 111_320
 EQUATOR_PX = 512  # at zoom 0
 MARK = (255, 0, 200)  # No fruit or leaf is magenta.
 
 
-def tree_map(trees: pd.DataFrame, url: str) -> pdk.Deck:
+def tree_map(trees: pd.DataFrame, blocks: pd.DataFrame, url: str, measure: int, imagery: str | None) -> pdk.Deck:
+    radius_m, colour, rings = mark_radius_m(trees), f"c{measure}", outline_rings(blocks)
+    outlines = pdk.Layer(
+        "PathLayer",
+        [{"path": ring} for ring in rings],
+        id="outlines",
+        get_color=[170, 140, 60],
+        width_min_pixels=2,
+        width_max_pixels=2,
+    )
     marks = pdk.Layer(
         "ScatterplotLayer",
         url,
         id="trees",
-        get_position="[lon, lat]",
-        get_fill_color="[r, g, b]",
-        get_radius=float(trees.radius_m.iloc[0]),
-        radius_min_pixels=2,
+        get_position="[x, y]",
+        get_fill_color=f"[{colour} >> 16, ({colour} >> 8) & 255, {colour} & 255, g ? 1 : 255]",
+        update_triggers={"getFillColor": [colour]},
+        get_radius=radius_m,
+        radius_min_pixels=1.5,
         stroked=True,
-        get_line_color=[70, 80, 70],
-        get_line_width=0.04,
-        line_width_max_pixels=1.5,
+        get_line_color=f"d ? {list(DOUBT)} : [70, 80, 70, g ? 0 : 255]",
+        get_line_width="d ? 0.2 : 0.04",
+        line_width_max_pixels=3,
         pickable=True,
         auto_highlight=True,
         highlight_color=[255, 255, 255, 110],
     )
-    tooltip = {"text": "Tree {tree}\n{fruit}{size}"}
-    return pdk.Deck([marks], initial_view_state=fitted_view(trees), map_provider=None, tooltip=tooltip)
+    crosses = pdk.Layer(
+        "TextLayer",
+        f"{url}&gone=1",
+        id="gone",
+        get_position="[x, y]",
+        get_text=String("×"),
+        character_set=["×"],
+        get_color=GONE,
+        get_size=3.5 * radius_m,
+        size_units=String("meters"),
+        size_min_pixels=5,
+    )
+    tooltip = {"text": "Tree {n}\n{t}"}
+    view = fitted_view(np.vstack([trees[["map_lon", "map_lat"]].to_numpy(), *rings]))
+    deck = pdk.Deck([outlines, marks, crosses], initial_view_state=view, map_provider=None, tooltip=tooltip)
+    deck.map_style = imagery or deck.map_style  # Its own check takes only the styles of providers that it knows.
+    return deck
 
 
-def fitted_view(trees: pd.DataFrame) -> pdk.ViewState:
+def outline_rings(blocks: pd.DataFrame) -> list[list[list[float]]]:
+    rings = shapely.get_rings(
+        shapely.get_parts(np.array([shape(outline) for outline in blocks.outline.dropna()], object))
+    )
+    return [shapely.get_coordinates(ring).tolist() for ring in rings]
+
+
+def fitted_view(lon_lat: Floats) -> pdk.ViewState:
     """pydeck's own fit stops at whole zoom levels, and before a row fills the screen."""
-    (west, east), (south, north) = (trees[name].agg(["min", "max"]) for name in ("map_lon", "map_lat"))
+    (west, south), (east, north) = lon_lat.min(axis=0), lon_lat.max(axis=0)
     squeeze, border = np.cos(np.radians(north)), 4 / METRES_PER_DEGREE
     px_per_degree = min(
         NARROWEST_PX / (east - west + border / squeeze), MAP_HEIGHT_PX * squeeze / (north - south + border)
@@ -44,7 +83,7 @@ def fitted_view(trees: pd.DataFrame) -> pdk.ViewState:
     return pdk.ViewState(longitude=(west + east) / 2, latitude=(south + north) / 2, zoom=zoom, max_zoom=24)
 
 
-def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, *, marked: bool) -> pdk.Deck:
+def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, size: Unit, *, marked: bool) -> pdk.Deck:
     """A cloud to turn by hand, first seen across its longer side, with a ring round each fruit."""
     low_m, high_m = np.quantile(xyz_m, [0.002, 0.998], axis=0) if len(xyz_m) else np.zeros((2, 3))
     size_m = np.maximum(high_m - low_m, 0.5)
@@ -61,7 +100,7 @@ def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, *, marked: bool
     fruit = pd.DataFrame(fruit_m.astype(float).round(3), columns=["x", "y", "z", "diameter"])
     rings = pdk.Layer(
         "ScatterplotLayer",
-        fruit.assign(mm=(1000 * fruit.diameter).round().astype(int)),
+        fruit.assign(size=[size.text(1000 * m) for m in fruit.diameter]),
         id="fruit",
         visible=marked,
         get_position="[x, y, z]",
@@ -72,7 +111,7 @@ def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, *, marked: bool
         get_line_color=MARK,
         get_line_width=0.005,
         line_width_min_pixels=1,
-        parameters={"depthCompare": pdk.types.String("always")},
+        parameters={"depthCompare": String("always")},
         pickable=True,
     )
     view = pdk.ViewState(
@@ -82,4 +121,4 @@ def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, *, marked: bool
         rotation_orbit=0 if size_m[0] > size_m[1] else 90,
     )
     orbit = pdk.View("OrbitView", controller=True, orbit_axis="Z", fovy=25)
-    return pdk.Deck([cloud, rings], [orbit], initial_view_state=view, map_provider=None, tooltip={"text": "{mm} mm"})
+    return pdk.Deck([cloud, rings], [orbit], initial_view_state=view, map_provider=None, tooltip={"text": "{size}"})

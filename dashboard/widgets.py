@@ -1,43 +1,40 @@
 """Pieces that several pages show."""
 
 import re
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dashboard import data, maps
 from dashboard.layer_data import points_url
-from db.models import Status
-from engine.names import Flag
+from dashboard.units import unit
+from dashboard.wording import plain
+from db.models.system import Status
+from engine.errors import PomariumError
+from engine.names import DEFAULT_BLOCK
+from scheduler.details import Details
 from scheduler.farm import Farm
+from scheduler.importing import take_in
+from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
+from scheduler.scans.intake import stored_scan
 
+Key = TypeVar("Key")
 REFRESH_S = 1.5
-FLAG_WORDS = {
-    Flag.NO_TRUNK: "Trunk not seen: its place is estimated from the fruit",
-    Flag.NO_GROUND: "No ground in the scan: the height is that of the part in view",
-    Flag.TOO_SPARSE: "Not counted: the points are too far apart to show fruit",
-    Flag.DORMANT: "Not counted: the tree has no leaves",
-}
-
-
-def plain(text: str) -> str:
-    """Markdown that shows users' text as it is. The joiners stop links, emoji and icons, which ignore escapes."""
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-    return re.sub(r"(\\[:@]|(?<=www))(?=\S)|(\\-)(?=\\[->])", "\\g<0>\u2060", escaped)
-
-
-def figure(value: Any, unit: str = "", digits: int = 0) -> str:
-    return "–" if pd.isna(value) else f"{value:,.{digits}f} {unit}".strip()
+GREEN = "#2f6b3c"
 
 
 def page(name: str) -> Any:
     return st.session_state["pages"][name]
 
 
-def open_tree(tree_id: int) -> None:
-    st.switch_page(page("tree"), query_params={"tree": str(tree_id)})
+def go_to(name: str, **address: object) -> None:
+    st.switch_page(page(name), query_params={key: str(value) for key, value in address.items()})
 
 
 def wanted_id(name: str) -> int | None:
@@ -46,10 +43,10 @@ def wanted_id(name: str) -> int | None:
     return int(text) if re.fullmatch(r"[0-9]{1,15}", text) else None
 
 
-def choose(label: str, name: str, labels: dict[int, str], default: int, **options: Any) -> int:
-    """A choice among ids that is kept in the page's address, so that the view can be linked to."""
-    wanted = wanted_id(name)
-    st.session_state[f"chosen_{name}"] = wanted if wanted in labels else default
+def choose(label: str, name: str, labels: Mapping[Key, str], default: Key, **options: Any) -> Key:
+    """A choice that is kept in the page's address, so that the view can be linked to."""
+    wanted = st.query_params.get(name)
+    st.session_state[f"chosen_{name}"] = next((key for key in labels if str(key) == wanted), default)
 
     def remember() -> None:
         st.query_params[name] = st.session_state[f"chosen_{name}"]
@@ -57,6 +54,87 @@ def choose(label: str, name: str, labels: dict[int, str], default: int, **option
     return st.selectbox(
         label, labels, format_func=labels.__getitem__, key=f"chosen_{name}", on_change=remember, **options
     )
+
+
+def choose_blocks(blocks: pd.DataFrame) -> tuple[int, ...]:
+    """The same for any number of blocks. None chosen means all."""
+    st.session_state["chosen_blocks"] = [key for key in blocks.index if str(key) in st.query_params.get_all("block")]
+
+    def remember() -> None:
+        st.query_params["block"] = st.session_state["chosen_blocks"]
+
+    only = blocks.name.iloc[0] if len(blocks) == 1 else "All blocks"
+    chosen = st.multiselect(
+        "Blocks",
+        blocks.index,
+        format_func=blocks.name.get,
+        key="chosen_blocks",
+        on_change=remember,
+        placeholder=only,
+        width=260,
+    )
+    return tuple(sorted(chosen or blocks.index))
+
+
+def block_name(blocks: Sequence[str], **options: Any) -> str | None:
+    """With several, none is chosen for the user."""
+    return st.selectbox(
+        "Block (choose, or type a new name)",
+        blocks or [DEFAULT_BLOCK],
+        None if len(blocks) > 1 else 0,
+        accept_new_options=True,
+        **options,
+    )
+
+
+def attempt(change: Callable[[], object], done: str | None = None) -> None:
+    """Make a change and draw the page anew, or say why it was refused."""
+    try:
+        change()
+    except PomariumError as error:
+        st.error(plain(str(error)))
+    else:
+        st.session_state["done"] = done
+        st.rerun()
+
+
+def import_files(farm: Farm, files: Sequence[UploadedFile], details: Details) -> None:
+    """Take in each upload, and say what became of it."""
+    for file in files:
+        path = PurePath(file.name)
+        if path.suffix.lower() in SHAPEFILE[1:]:
+            continue
+        beside = (each for each in files if PurePath(each.name).stem == path.stem)
+        try:
+            content = (
+                bundle_shapefile({each.name: each.getvalue() for each in beside})
+                if path.suffix.lower() == ".shp"
+                else file
+            )
+            receipt = take_in(farm, content, replace(details, name=file.name))
+        except PomariumError as error:
+            st.error(plain(str(error)))
+            continue
+        if receipt.message:
+            st.success(plain(f"{file.name}: {receipt.message}"))
+        elif receipt.job_id is None and not receipt.moved and (stored := stored_scan(farm, receipt.sha256)):
+            st.info(
+                plain(f"{file.name} is already stored in {stored[0]['block'] or 'the records'}, so nothing changed.")
+            )
+
+
+def pick_row(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> Any:
+    """A table with a box to tick on each row. Returns the ticked one's index, or None."""
+    shown = st.dataframe(
+        table[list(columns)],
+        column_config=columns,
+        hide_index=True,
+        placeholder="–",
+        on_select="rerun",
+        selection_mode="single-row",
+        **options,
+    )
+    return next((table.index[row] for row in shown.selection["rows"] if row < len(table)), None)
 
 
 def first_steps() -> None:
@@ -67,12 +145,13 @@ def first_steps() -> None:
             "and draws them here. To look round first, run `pomarium demo`."
         )
         st.page_link(page("scans"), label="**Upload a scan**", icon=":material/upload:")
+        st.page_link(page("surveys"), label="Or add a table of counts", icon=":material/table:")
 
 
 @st.fragment(run_every=REFRESH_S)
-def work_in_progress(farm: Farm, shown: pd.DataFrame) -> None:
-    """The queue's progress. Reruns the page when the blocks are no longer those `shown`."""
-    if not data.all_blocks(farm).equals(shown):
+def work_in_progress(farm: Farm, shown: data.Pulse) -> None:
+    """The queue's progress. Reruns the page when the records are no longer those `shown`."""
+    if data.pulse(farm) != shown:
         st.rerun()
     jobs = data.unfinished_jobs(farm)
     jobs = jobs[jobs.status != Status.FAILED].sort_values("status", kind="stable")  # running, then waiting
@@ -81,25 +160,28 @@ def work_in_progress(farm: Farm, shown: pd.DataFrame) -> None:
         st.progress(jobs.progress.iloc[0], f"Working on {plain(jobs.title.iloc[0])}{waiting}")
 
 
-def cloud(farm: Farm, scan_id: int, tree_number: int) -> None:
+def cloud(farm: Farm, capture_id: int, tree_number: int) -> None:
     """One tree in 3D, or the whole scan for number 0."""
-    points, fruit_m = data.preview(farm, scan_id, tree_number)
+    preview = data.preview_name(farm, capture_id)
+    points, fruit_m = data.preview(farm, preview, tree_number)
     frame = st.container(border=True)
     with st.container(horizontal=True, vertical_alignment="center"):
         marked = st.toggle("Ring the fruit", value=True)
         st.caption("Drag to turn it. Scroll or pinch to zoom.")
-    view = maps.cloud_view(points["xyz_m"], fruit_m, points_url(scan_id, tree_number), marked=marked)
-    frame.pydeck_chart(view, height=maps.CLOUD_HEIGHT_PX, key=f"cloud_{scan_id}_{tree_number}")
+    view = maps.cloud_view(points["xyz_m"], fruit_m, points_url(preview, tree_number), unit("mm"), marked=marked)
+    frame.pydeck_chart(view, height=maps.CLOUD_HEIGHT_PX, key=f"cloud_{capture_id}_{tree_number}")
 
 
-def size_chart(sizes_mm: list[float]) -> None:
+def size_chart(sizes_mm: Sequence[float]) -> None:
     if not sizes_mm:
         return
-    steps = pd.Series(np.array(sizes_mm) // 5 * 5).astype(int).value_counts()
-    bars = pd.DataFrame({"from": steps.index, "to": steps.index + 5, "Fruit": steps.to_numpy()})
+    size = unit("mm")
+    step = 5 if size.label == "mm" else 0.25
+    steps = pd.Series(size.of(np.array(sizes_mm)) // step * step).value_counts()
+    bars = pd.DataFrame({"from": steps.index, "to": steps.index + step, "Fruit": steps.to_numpy()})
     encoding = {
-        "x": {"field": "from", "bin": {"binned": True, "step": 5}, "title": "Fruit diameter, mm"},
+        "x": {"field": "from", "bin": {"binned": True, "step": step}, "title": size.title("Fruit diameter")},
         "x2": {"field": "to"},
         "y": {"field": "Fruit", "type": "quantitative", "axis": {"tickMinStep": 1}},
     }
-    st.vega_lite_chart(bars, {"mark": {"type": "bar", "color": "#2f6b3c"}, "encoding": encoding}, height=220)
+    st.vega_lite_chart(bars, {"mark": {"type": "bar", "color": GREEN}, "encoding": encoding}, height=220)

@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select, update
 
 from db.connect import utc_now
-from db.models import JobRow, Status
+from db.models.system import JobRow, Status
 
 LEASE = timedelta(seconds=30)
 OPEN = (Status.WAITING, Status.RUNNING)

@@ -1,76 +1,108 @@
-"""Queries on trees and what scans saw of them."""
+"""Queries on trees and their tags. Frames of trees are indexed by id."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Integer, Select, cast, func, insert, select
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, insert, or_, select, update
 
-from db.models import BlockRow, ObservationRow, ScanRow, TreeRow
+from db.frames import among, insert_rows, read, records, update_rows
+from db.models import Base
+from db.models.captures import CountRow, FixRow, SightingRow, SurveyRow
+from db.models.orchard import TagRow, TreeRow
 
-SEEN = ("scan_id", "number", "x", "y", "east_m", "north_m", "height_m", "trunk_diameter_mm", "fruit_diameter_mm")
-KINDS = dict.fromkeys(("lon", "lat", "height_m", "trunk_diameter_mm", "fruit_diameter_mm"), "float64")
-
-
-def placed_trees(conn: Connection, block_id: int) -> pd.DataFrame:
-    """The block's trees that have a place on Earth. Columns: id, lon, lat."""
-    query = select(TreeRow.id, TreeRow.lon, TreeRow.lat).where(TreeRow.block_id == block_id, TreeRow.lon.is_not(None))
-    return pd.read_sql(query, conn)
+LIVING = and_(~TreeRow.removed, TreeRow.merged_into.is_(None))
+SHOWN = ("id", "block_id", "name", "row", "position", "lon", "lat", "floating")
 
 
-def add_trees(conn: Connection, block_id: int, places: pd.DataFrame) -> list[int]:
-    """New trees at the given lon and lat, numbered on from the block's last. Returns their ids, in order."""
-    if places.empty:
-        return []
-    last = conn.scalar(select(func.max(cast(TreeRow.name, Integer))).where(TreeRow.block_id == block_id)) or 0
-    rows = places.assign(block_id=block_id, name=[str(last + n + 1) for n in range(len(places))])
-    return list(conn.scalars(insert(TreeRow).returning(TreeRow.id, sort_by_parameter_order=True), records(rows)))
+def _trees(conn: Connection, *where: ColumnElement[bool]) -> pd.DataFrame:
+    return read(conn, select(TreeRow).where(*where).order_by(TreeRow.id)).set_index("id")
 
 
-def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows for an insert, with NULL for what is unknown."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+def by_id(conn: Connection, tree_ids: Iterable[int]) -> pd.DataFrame:
+    """With any that were merged into them."""
+    wanted = list(tree_ids)
+    return _trees(conn, or_(among(TreeRow.id, wanted), among(TreeRow.merged_into, wanted)))
 
 
-def latest_trees(conn: Connection, block_id: int) -> pd.DataFrame:
-    """Each of the block's trees as last counted, or as last seen if it never was.
-
-    Columns: id, block_id, block, tree, lon, lat, scan, date, fruit_count, flags, and those in SEEN.
-    """
-    return _read(conn, _latest().where(TreeRow.block_id == block_id))
+def of_block(conn: Connection, block_id: int) -> pd.DataFrame:
+    """Removed and merged ones too."""
+    return _trees(conn, TreeRow.block_id == block_id)
 
 
-def latest_tree(conn: Connection, tree_id: int) -> pd.DataFrame:
-    """One row like those of `latest_trees`, or none."""
-    return _read(conn, _latest().where(TreeRow.id == tree_id))
+def set_aside(conn: Connection, block_id: int) -> pd.DataFrame:
+    return _trees(conn, TreeRow.block_id == block_id, ~LIVING)
 
 
-def _latest() -> Select[Any]:
-    best = (
-        select(ObservationRow.id)
-        .join(ScanRow)
-        .where(ObservationRow.tree_id == TreeRow.id)
-        # A winter scan must not erase the crop. Of one day's scans, the one that saw the most fruit had the best view.
-        .order_by(
-            ObservationRow.fruit_count.is_(None),
-            ScanRow.captured_on.desc(),
-            ObservationRow.fruit_count.desc(),
-            ScanRow.id,
-        )
-        .limit(1)
-        .correlate(TreeRow)
-        .scalar_subquery()
+def within(conn: Connection, low: Sequence[float], high: Sequence[float], plan_of: int | None = None) -> pd.DataFrame:
+    """Between two corners of longitude and latitude: on the Earth, or on one block's own plan."""
+    world = ~TreeRow.floating if plan_of is None else and_(TreeRow.floating, TreeRow.block_id == plan_of)
+    return _trees(conn, world, TreeRow.lon.between(low[0], high[0]), TreeRow.lat.between(low[1], high[1]))
+
+
+def shown(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
+    """The living trees, less those that only withdrawn surveys know. Columns: SHOWN."""
+    other, surveyed = CountRow.__table__.alias(), select(SurveyRow.id)
+    elsewhere = exists().where(
+        other.c.tree_id == CountRow.tree_id, other.c.survey_id.in_(surveyed.where(~SurveyRow.withdrawn))
     )
-    return (
-        select(TreeRow.id, TreeRow.block_id, BlockRow.name.label("block"), TreeRow.name.label("tree"))
-        .add_columns(TreeRow.lon, TreeRow.lat, ScanRow.name.label("scan"), ScanRow.captured_on.label("date"))
-        .add_columns(*(getattr(ObservationRow, name) for name in ("fruit_count", "flags", *SEEN)))
-        .select_from(TreeRow)
-        .join(BlockRow)
-        .join(ObservationRow, ObservationRow.id == best)
-        .join(ScanRow, ScanRow.id == ObservationRow.scan_id)
-        .order_by(TreeRow.id)
-    )
+    hidden = select(CountRow.tree_id).where(CountRow.survey_id.in_(surveyed.where(SurveyRow.withdrawn)), ~elsewhere)
+    query = select(*(getattr(TreeRow, name) for name in SHOWN)).where(among(TreeRow.block_id, block_ids), LIVING)
+    return read(conn, query.where(or_(TreeRow.kept, TreeRow.id.not_in(hidden)))).set_index("id").sort_index()
 
 
-def _read(conn: Connection, query: Select[Any]) -> pd.DataFrame:
-    return pd.read_sql(query, conn, dtype=KINDS | {"fruit_count": "Int64"})
+def add_trees(conn: Connection, trees: pd.DataFrame) -> list[int]:
+    """Returns their ids, in order."""
+    new = insert(TreeRow).returning(TreeRow.id, sort_by_parameter_order=True)
+    return list(conn.scalars(new, records(trees))) if len(trees) else []
+
+
+def update_trees(conn: Connection, changes: pd.DataFrame) -> None:
+    if "key" in changes:  # Two trees may be swapping names.
+        set_values(conn, changes.index, key=None)
+    update_rows(conn, TreeRow, changes)
+
+
+def set_values(conn: Connection, tree_ids: Iterable[int], **values: Any) -> None:
+    conn.execute(update(TreeRow).where(among(TreeRow.id, tree_ids)).values(values))
+
+
+def hand_over(conn: Connection, old_id: int, new_id: int, *, sightings: bool) -> None:
+    """Make every record of one tree the other's, in whatever table, unless the other has one in its place."""
+    for table in Base.metadata.sorted_tables:
+        for column in (key.parent for key in table.foreign_keys if key.references(TreeRow.__table__)):
+            if table is CountRow.__table__ or (table is SightingRow.__table__ and not sightings):
+                continue
+            other, moving = table.alias(), update(table).where(column == old_id).values({column: new_id})
+            if column.primary_key:
+                rest = (other.c[key.name] == key for key in table.primary_key if key is not column)
+                moving = moving.where(~exists().where(other.c[column.name] == new_id, *rest))
+            conn.execute(moving)
+
+
+def delete_trees(conn: Connection, tree_ids: Iterable[int]) -> None:
+    conn.execute(delete(TreeRow).where(among(TreeRow.id, tree_ids)))
+
+
+def unseen(conn: Connection, tree_ids: Iterable[int]) -> pd.DataFrame:
+    """Those of the trees that no capture has found."""
+    found = exists().where(SightingRow.tree_id == TreeRow.id, SightingRow.number.is_not(None))
+    return _trees(conn, among(TreeRow.id, tree_ids), ~found)
+
+
+def all_tags(conn: Connection) -> pd.DataFrame:
+    """Columns: tree_id, tag."""
+    return read(conn, select(TagRow).order_by(TagRow.tag))
+
+
+def change_tags(conn: Connection, tree_ids: Sequence[int], add: Iterable[str], remove: Iterable[str]) -> None:
+    added = list(dict.fromkeys(add))
+    conn.execute(delete(TagRow).where(among(TagRow.tree_id, tree_ids), TagRow.tag.in_([*added, *remove])))
+    insert_rows(conn, TagRow, pd.MultiIndex.from_product([tree_ids, added], names=["tree_id", "tag"]).to_frame())
+
+
+def replace_fix(conn: Connection, tree_id: int, capture_ids: Sequence[int], fix: dict[str, Any] | None) -> None:
+    """Among one survey's captures, of which the first is to hold it."""
+    conn.execute(delete(FixRow).where(FixRow.tree_id == tree_id, among(FixRow.capture_id, capture_ids)))
+    if fix is not None:
+        conn.execute(insert(FixRow).values(tree_id=tree_id, capture_id=capture_ids[0], **fix))

@@ -89,3 +89,4 @@ class Preset(StrEnum):
 
 DEFAULT_BLOCK = "My orchard"
 SCAN_SUFFIXES = (".las", ".laz", ".ply")
+OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")

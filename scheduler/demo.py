@@ -12,8 +12,9 @@ from engine.scan.write import write_labelled
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
 from scheduler.demo_plan import DEMO_BLOCKS
+from scheduler.details import Details
 from scheduler.farm import Farm
-from scheduler.intake import ScanDetails, submit_scan
+from scheduler.importing import take_in
 
 UTM_32N = 32632
 HEADING_DEG, TREE_GAP_M, ROW_GAP_M = 12.0, 1.15, 3.4
@@ -37,5 +38,5 @@ def simulate_row(farm: Farm, request: dict[str, Any], report: Callable[[float], 
         path = Path(scratch) / f"simulated-{block.colour}-row-{row}.laz"
         write_labelled(path, truth.scan, truth.labels)
         with path.open("rb") as file:
-            submit_scan(farm, file, ScanDetails(path.name, request["block"]))
+            take_in(farm, file, Details(path.name, request["block"]))
     return lambda conn: None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from alembic.util import CommandError
 from platformdirs import user_data_path
 from sqlalchemy import URL, Engine
 from sqlalchemy.exc import SQLAlchemyError
@@ -23,15 +24,16 @@ class Farm:
     def database(self) -> Engine:
         return _opened(self)
 
-    def scan_file(self, sha256: str) -> Path:
-        """The file as it was given."""
-        return self.folder / "scans" / sha256
+    def given_file(self, sha256: str) -> Path:
+        """A scan or a table, as it was given."""
+        return self.folder / "files" / sha256
 
-    def preview_file(self, sha256: str) -> Path:
-        return self.folder / "previews" / f"{sha256}.npz"
+    def preview_file(self, sha256: str, model_version: str) -> Path:
+        """A recount writes a new one, so the stored results always have theirs."""
+        return self.folder / "previews" / f"{sha256}-{model_version[-8:]}.npz"
 
     def remove_files(self, sha256: str) -> None:
-        for path in (self.scan_file(sha256), self.preview_file(sha256)):
+        for path in (self.given_file(sha256), *(self.folder / "previews").glob(f"{sha256}-*")):
             path.unlink(missing_ok=True)
 
 
@@ -50,9 +52,14 @@ def _opened(farm: Farm) -> Engine:
     sqlite = URL.create("sqlite", database=str(farm.folder / "pomarium.db"))
     try:
         farm.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # A farm's records are private to its user.
-        for name in ("scans", "previews"):
+        for name in ("files", "previews"):
             (farm.folder / name).mkdir(exist_ok=True)
         return open_database(farm.database_url or sqlite)
+    except CommandError as error:
+        raise PomariumError(
+            f"{farm.folder}: these records are from another version of pomarium, and were left untouched. "
+            "Install that version, or set POMARIUM_DATA to a new folder."
+        ) from error
     except (OSError, SQLAlchemyError, ImportError) as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise PomariumError(

@@ -14,14 +14,18 @@ from sqlalchemy.exc import OperationalError
 from db import jobs
 from db.connect import writing
 from db.jobs import Job
-from db.models import Status
+from db.models.system import Status
 from engine.errors import PomariumError
 from scheduler.demo_plan import SIMULATE_ROW
 from scheduler.farm import Farm
-from scheduler.intake import COUNT_SCAN, dismiss_failure
+from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 
 # By name, so that the dashboard's process never loads torch or numba.
-HANDLERS = {COUNT_SCAN: "scheduler.counting:count_scan", SIMULATE_ROW: "scheduler.demo:simulate_row"}
+HANDLERS = {
+    COUNT_SCAN: "scheduler.scans.counting:count_scan",
+    RECOUNT_SCAN: "scheduler.scans.counting:recount_scan",
+    SIMULATE_ROW: "scheduler.demo:simulate_row",
+}
 MOST_ATTEMPTS = 3
 POLL_S, HEARTBEAT_S = 0.25, 1.0
 

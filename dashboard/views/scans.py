@@ -1,6 +1,7 @@
 """Scans: upload, progress, failures, and what each scan showed."""
 
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -8,32 +9,38 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from dashboard import data, widgets
-from dashboard.widgets import figure, plain
-from db.models import Status
-from engine.errors import PomariumError
-from engine.names import DEFAULT_BLOCK, SCAN_SUFFIXES, Units, Up
-from scheduler import intake
+from dashboard.placement import placement
+from dashboard.units import figure
+from dashboard.wording import plain
+from db import captures
+from db.models.captures import Source
+from db.models.system import Status
+from engine.names import SCAN_SUFFIXES, Stage, Units, Up
 from scheduler.demo_plan import DEMO_BLOCKS
+from scheduler.details import EARLIEST, Details, Start
 from scheduler.farm import Farm
+from scheduler.orchard.yields import View
+from scheduler.scans import intake, moving
 
 COLUMNS: dict[str, Any] = {
     "name": "Scan",
     "block": "Block",
-    "captured_on": "Scanned",
+    "day": "Scanned",
+    "stage": "Stage",
     "tree_count": "Trees",
-    "fruit_count": NumberColumn("Fruit seen", format="localized"),
+    "count": NumberColumn("Fruit seen", format="localized"),
     "points": NumberColumn("Points", format="localized"),
 }
 
 
 def show(farm: Farm) -> None:
-    blocks = data.all_blocks(farm)
     st.title("Scans", anchor=False)
-    _upload(farm, [name for name in blocks.name if not (farm.is_demo and name in DEMO_BLOCKS)])
-    widgets.work_in_progress(farm, blocks)
+    pulse = data.pulse(farm)
+    _upload(farm, [name for name in data.all_blocks(farm).name if not (farm.is_demo and name in DEMO_BLOCKS)])
+    widgets.work_in_progress(farm, pulse)
     _failures(farm)
-    scans = data.all_scans(farm).set_index("id")
-    if len(scans):
+    scans = data.ask(farm, captures.listed)
+    if len(scans := scans[scans.source == Source.SCAN]):
         _one_scan(farm, scans)
         st.subheader("All scans", anchor=False)
         st.dataframe(scans[list(COLUMNS)], column_config=COLUMNS, hide_index=True, placeholder="–")
@@ -48,23 +55,21 @@ def _upload(farm: Farm, blocks: list[str]) -> None:
             help="For a larger file, run `pomarium import` on the machine that holds it.",
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            block = st.selectbox(
-                "Block (choose, or type a new name)", blocks or [DEFAULT_BLOCK], accept_new_options=True
-            )
-            day = st.date_input("Scanned on", "today", date(2000, 1, 1), date.today() + timedelta(1), width=140)
-            units = st.selectbox("Units", Units, index=None, placeholder="m, or the file's", width=165)
-            up = st.selectbox("Axis that points up", Up, width=135)
+            block = widgets.block_name(blocks, placeholder="By its map position")
+            day = st.date_input("Scanned on", "today", EARLIEST, date.today() + timedelta(1), width=140)
+            stage = st.selectbox("Stage", Stage, index=None, placeholder="As it shows", width=150)
             submitted = st.form_submit_button("Count the fruit", type="primary")
-    if submitted and not files:
-        st.warning("Choose a scan first.")
-    for file in files if submitted else []:
-        try:
-            receipt = intake.submit_scan(farm, file, intake.ScanDetails(file.name, block or "", day, units, up))
-        except PomariumError as error:
-            st.error(plain(str(error)))
-        else:
-            if receipt.job_id is None and (stored := intake.stored_scan(farm, receipt.sha256)):
-                st.info(f"{plain(file.name)} is already stored in {plain(stored['block'])}, so nothing changed.")
+        with st.expander("For a scan with no map position"), st.container(horizontal=True):
+            row = st.text_input("Row", max_chars=20, help="For one scan at a time.")
+            first = st.number_input("Lowest tree number in it", 0, 99_999, 1)
+            units = st.selectbox("Units", Units, index=None, placeholder="m, or the file's")
+            up = st.selectbox("Axis that points up", Up)
+    if submitted and (not files or (row.strip() and len(files) > 1)):
+        st.warning("A row goes with one scan at a time." if files else "Choose a scan first.")
+    elif submitted:
+        widgets.import_files(
+            farm, files, Details("", block, day, stage, units, up, start=Start(row, first) if row.strip() else None)
+        )
 
 
 @st.fragment(run_every=widgets.REFRESH_S)
@@ -82,22 +87,27 @@ def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:
     cloud, figures = st.columns([3, 2])
     with figures:
         # Streamlit tells options apart by their labels, and phones give every scan the same name.
-        labels = {scan.Index: f"{scan.Index}. {scan.name} ({scan.block})" for scan in scans.itertuples()}
+        labels = {scan.Index: f"{scan.Index}. {scan.name}, {scan.day}" for scan in scans.itertuples()}
         scan_id = widgets.choose("Scan", "scan", labels, newest)
         scan = scans.loc[scan_id]
         with st.container(horizontal=True):
-            st.metric("Fruit seen", figure(scan.fruit_count), border=True)
+            st.metric("Fruit seen", figure(scan["count"]), border=True)
             st.metric("Trees", figure(scan.tree_count), border=True)
         if scan.notes:
             st.warning(plain(scan.notes))
-        widgets.size_chart(data.fruit_sizes_mm(farm, scan_id))
+        if pd.notna(scan.question):
+            st.warning(f"{scan.question} Its trees are in no total until it is placed, below.")
+        widgets.size_chart(data.ask(farm, captures.fruit_sizes_mm, scan_id))
         with st.container(horizontal=True):
             if st.button("Show on the map", icon=":material/map:"):
-                st.switch_page(widgets.page("map"), query_params={"block": str(scan.block_id)})
+                widgets.go_to("map", block=scan.block_id, view=View.of(scan))
             with st.popover("Remove", icon=":material/delete:"):
                 st.write(f"This deletes {plain(scan['name'])} and its counts. It cannot be undone.")
-                st.button(
-                    "Remove this scan", key=f"remove_{scan_id}", on_click=intake.remove_scan, args=(farm, scan_id)
-                )
+                if st.button("Remove this scan", key=f"remove_{scan_id}"):
+                    widgets.attempt(partial(moving.remove_capture, farm, scan_id))
+        moves = scan.tree_count and (pd.notna(scan.question) or st.toggle("Place it anew", key=f"anew_{scan_id}"))
     with cloud:
         widgets.cloud(farm, scan_id, 0)
+    if moves:
+        with st.container(border=True):
+            placement(farm, scan_id)

@@ -44,7 +44,7 @@ def fit_near(judge: Judge, guess: Floats, reach_m: float, *, by_gps: bool) -> li
     for anchor in _spread_out(overlapping, found_m):
         for partner in partners[anchor]:
             if not any(fit.same[anchor] == partner for fit in fits):
-                fits.append(grow(judge, guess @ shift(known.xy_m[partner] - guessed_m[anchor]), anchor))
+                fits.append(grow(judge, guess @ shift(known.xy_m[partner] - guessed_m[anchor]), anchor, by_gps=by_gps))
     weighed = []
     for fit in fits:
         off_m = float(np.linalg.norm(apply(fit.pose, middle_m) - apply(guess, middle_m)))
@@ -72,7 +72,7 @@ def fit_anywhere(judge: Judge) -> list[Fit]:
     return [replace(fit, score=fit.score - np.log(2 * (len(known.xy_m) + len(found.xy_m)))) for fit in fits]
 
 
-def grow(judge: Judge, pose: Floats, anchor: int) -> Fit:
+def grow(judge: Judge, pose: Floats, anchor: int, *, by_gps: bool = False) -> Fit:
     """Pair trees outwards from one, refitting on the way, so that a slight turn never throws the far ones out."""
     found_m, known_m = judge.found.xy_m, judge.known.xy_m
     outward = np.argsort(np.linalg.norm(found_m - found_m[anchor], axis=1))
@@ -83,11 +83,13 @@ def grow(judge: Judge, pose: Floats, anchor: int) -> Fit:
         if not len(paired := np.flatnonzero(same >= 0)):
             return Fit(pose, same, -np.inf)
         start_m, end_m = found_m[paired], known_m[same[paired]]
-        pose = fit_rigid(start_m, end_m) if len(paired) > 2 else pose @ shift((end_m - apply(pose, start_m)).mean(axis=0))
+        pose = (
+            fit_rigid(start_m, end_m) if len(paired) > 2 else pose @ shift((end_m - apply(pose, start_m)).mean(axis=0))
+        )
         if len(paired) > 15:  # A scanner that is carried along drifts, so each tree follows those round it.
             near = KDTree(start_m).query(found_m, k=11)[1]
             drift_m = (end_m - apply(pose, start_m))[near].mean(axis=1)
-    return Fit(pose, same, judge.score(pose, same, known_m[same] - apply(pose, found_m) - drift_m))
+    return Fit(pose, same, judge.score(pose, same, known_m[same] - apply(pose, found_m) - drift_m, by_gps=by_gps))
 
 
 def pair(judge: Judge, moved_m: Floats) -> Ints:
@@ -106,7 +108,9 @@ def fit_apart(judge: Judge, guess: Floats) -> Fit:
     """The found trees as others, where GPS puts them. That is likely only if they are clear of the known ones."""
     known, guessed_m = judge.known.rows, apply(guess, judge.found.xy_m)
     nudges_m = np.vstack([np.eye(2), -np.eye(2)]) @ known.axes.T
-    clear = (m for m in (0, 0.25, 0.5, 1, 1.5) if any(known.crowd(guessed_m + m * way).mean() < 0.03 for way in nudges_m))
+    clear = (
+        m for m in (0, 0.25, 0.5, 1, 1.5) if any(known.crowd(guessed_m + m * way).mean() < 0.03 for way in nudges_m)
+    )
     return Fit(guess, np.full(len(guessed_m), -1), 1.5 - 6 * next(clear, 2.0))
 
 

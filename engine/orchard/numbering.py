@@ -31,7 +31,7 @@ def parse_name(name: str) -> tuple[str, int] | None:
 
 
 def count_places(along_m: Floats, spacing_m: float) -> Ints:
-    """Planting places from the first of some trees in order. One that stands between two shares the earlier's number."""
+    """Planting places from the first of some trees in order. One between two shares the earlier's number."""
     places, anchor = np.zeros(len(along_m), int), 0
     for index in range(1, len(along_m)):
         steps = abs(along_m[index] - along_m[anchor]) / spacing_m
@@ -89,7 +89,9 @@ def _name_rows(names: dict[int, str], across_m: Floats, taken: Collection[str]) 
     numbers = {index: int(name) for index, name in sorted(names.items()) if name.isdecimal()}
     falling = len(numbers) > 1 and numbers[max(numbers)] < numbers[min(numbers)]
     used, disordered = {*names.values(), *taken}, []
-    for index in sorted(set(range(len(across_m))) - set(names), key=lambda i: min((abs(i - k) for k in names), default=0)):
+    for index in sorted(
+        set(range(len(across_m))) - set(names), key=lambda i: min((abs(i - k) for k in names), default=0)
+    ):
         number = 0
         if numbers:
             near = min(numbers, key=lambda other: abs(other - index))

@@ -1,4 +1,4 @@
-"""Moves on the ground plan. A pose is a 3 × 3 matrix: [x, y, 1] @ pose, so `first @ second` does one, then the other."""
+"""Moves on the ground plan. A pose is a 3 × 3 matrix for [x, y, 1] @ pose, so `first @ second` does both."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -82,7 +82,7 @@ class Rows:
 
 
 def find_rows(xy_m: Floats) -> Rows:
-    """Rows run the way that nearest neighbours mostly lie, and are followed tree by tree, so they may curve a little."""
+    """Rows run the way that nearest neighbours mostly lie. They are followed tree by tree, so they may bend."""
     if len(xy_m) < 2:
         return Rows(xy_m, np.eye(2), np.zeros(len(xy_m), int))
     near = KDTree(xy_m).query(xy_m, k=range(2, min(len(xy_m), 9) + 1))[1]

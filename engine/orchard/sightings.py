@@ -8,6 +8,7 @@ from engine.haenet.predict import SAMPLE_STEP
 from engine.names import Flag, Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
+from engine.orchard.likeness import LEANS
 from engine.orchard.poses import fit_affine
 from engine.orchard.rows import find_rows
 from engine.orchard.segment import Segmentation
@@ -33,11 +34,13 @@ def earth_pose(found: Segmentation) -> Floats | None:
     """From the plan to longitude and latitude; None for a scan with no CRS."""
     corners_m = np.vstack([found.trees[XYZ].to_numpy(), np.eye(3)])
     lon_lat = found.scan.frame.to_lon_lat(corners_m)
-    return None if np.isnan(lon_lat).any() else fit_affine((corners_m + plan_origin_m(found.scan.frame))[:, :2], lon_lat)
+    return (
+        None if np.isnan(lon_lat).any() else fit_affine((corners_m + plan_origin_m(found.scan.frame))[:, :2], lon_lat)
+    )
 
 
 def sightings(found: Segmentation) -> pd.DataFrame:
-    """The trees `on_plan`, with their `leader`, the surface `seen_m2`, and its share `cover` of a well-seen tree's."""
+    """The trees `on_plan`, with their LEANS, the surface `seen_m2`, and its share `cover` of a well-seen tree's."""
     trees, prediction, count = found.trees, found.prediction, len(found.trees)
     in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
     owner = found.stand.crowns.owners(found.scan.xyz_m[prediction.sample[in_crown]]) + 1
@@ -50,23 +53,28 @@ def sightings(found: Segmentation) -> pd.DataFrame:
     of_row = view.groupby(find_rows(found.stand.place_m).row).transform("median")
     own, row = view / of_row.max(), of_row / of_row.max()
     # Behind another row, or far off, a tree is both part hidden and thinly scanned. A young one is only small.
-    glimpsed = (row.area < 0.5) & (row.density < 0.85) | (own.area < 0.35) & ((own.density < 0.7) | ~found.stand.has_trunk)
+    glimpsed = (row.area < 0.5) & (row.density < 0.85) | (own.area < 0.35) & (
+        (own.density < 0.7) | ~found.stand.has_trunk
+    )
     return on_plan(trees, found.scan.frame).assign(
         flags=(trees["flags"] + np.where(glimpsed, f" {Flag.GLIMPSED}", "")).str.strip(),
-        leader=_leaders_m(found),
+        **dict(zip(LEANS, _leans_m(found).T, strict=True)),
         seen_m2=view.area,
         cover=own.area,
     )
 
 
-def _leaders_m(found: Segmentation) -> list[list[float | None]]:
+def _leans_m(found: Segmentation) -> Floats:
     """Each leader's sideways step from its foot to 1 m up, and from there to 2 m. Leaves and pruning do not move it."""
     axis_m, leaders = found.prediction.votes.centre_m, []
     for base_m, own in zip(found.trees[XYZ].to_numpy(), members(found.stand.of_vote, len(found.trees)), strict=True):
         bands = [own[np.abs(axis_m[own, 2] - base_m[2] - height_m) < 0.15] for height_m in LEADER_HEIGHTS_M]
-        path_m = [base_m[:2], *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else [np.nan] * 2 for band in bands)]
-        leaders.append([None if np.isnan(m) else round(m, 3) for m in np.diff(path_m, axis=0).ravel().tolist()])
-    return leaders
+        path_m = [
+            base_m[:2],
+            *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else [np.nan] * 2 for band in bands),
+        ]
+        leaders.append(np.diff(path_m, axis=0))
+    return np.reshape(leaders, (-1, len(LEANS)))
 
 
 def footprint(found: Segmentation) -> Footprint:

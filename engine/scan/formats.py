@@ -126,6 +126,11 @@ READERS: dict[bytes, tuple[str, Callable[[Path, tuple[str, ...]], RawCloud]]] = 
 }
 
 
+def is_scan(path: Path) -> bool:
+    with path.open("rb") as file:
+        return re.match(rb"(?i)LASF|ply\s", file.read(4)) is not None
+
+
 def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
     """Choose the reader by the file's first bytes, since names mislead."""
     try:

@@ -59,7 +59,9 @@ def simulate(visit: Visit) -> Simulation:
     scan = Scan((returns.xyz_m @ turn).astype(np.float32), returns.rgb if scanner.has_colour else None, frame)
     fruit, skeleton = _fruit_table(row, returns), _skeleton_table(row)
     trees = _tree_table(row, fruit)
-    trees, skeleton = (table[~table.tree_id.isin(visit.plan.felled)].reset_index(drop=True) for table in (trees, skeleton))
+    trees, skeleton = (
+        table[~table.tree_id.isin(visit.plan.felled)].reset_index(drop=True) for table in (trees, skeleton)
+    )
     for table in (trees, fruit, skeleton):
         table[XYZ] = table[XYZ].to_numpy() @ turn
     labels = Labels(returns.part, returns.tree_id, returns.fruit_id)

@@ -1,0 +1,35 @@
+"""The records' terms in a grower's words."""
+
+import re
+from datetime import date
+
+import pandas as pd
+
+from engine.names import Flag, Stage, Standing
+
+THINGS: dict[str, str] = {Stage.FRUIT: "fruit", Stage.BLOOM: "clusters", Stage.DORMANT: "buds"}
+STANDINGS = {Standing.COUNTED: "● Counted", Standing.UNSCANNED: "○ Not counted", Standing.MISSING: "✕ Missing"}
+FLAGS = {
+    Flag.NO_TRUNK: "Trunk not seen: its place is estimated from the fruit",
+    Flag.NO_GROUND: "No ground in the scan: the height is that of the part in view",
+    Flag.TOO_SPARSE: "Not counted: the points are too far apart to show fruit",
+    Flag.DORMANT: "Not counted: the tree has no leaves",
+    Flag.GLIMPSED: "Not counted: it was only glimpsed, from afar or behind other trees",
+    Flag.PARTLY_SEEN: "Far less of it was seen than of its neighbours: it is small, or at the scan's edge",
+    Flag.NOT_FOUND: "Something stands here, but the scan did not make out a tree: it has the fruit nearest its place",
+    Flag.OFF_GRID: "It stands between two planting places: it may be a post, or part of a neighbour",
+}
+
+
+def plain(text: str) -> str:
+    """Markdown that shows users' text as it is. The joiners stop links, emoji and icons, which ignore escapes."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"(\\[:@]|(?<=www))(?=\S)|(\\-)(?=\\[->])", "\\g<0>\u2060", escaped)
+
+
+def day_text(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def survey_text(survey: pd.Series) -> str:
+    return f"{day_text(survey.day)}, {survey.stage} {survey.source}"

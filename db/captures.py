@@ -1,0 +1,128 @@
+"""Queries on scans and count tables, and on what each of them showed."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, and_, delete, func, insert, select, update
+
+from db.connect import utc_now
+from db.frames import among, insert_rows, read, update_rows
+from db.models.captures import CaptureRow, FixRow, FruitRow, SightingRow
+from db.models.orchard import BlockRow, TreeRow
+
+VISIT = (CaptureRow.day, CaptureRow.stage, CaptureRow.source, CaptureRow.withdrawn)
+OF_TREE = and_(FruitRow.capture_id == SightingRow.capture_id, FruitRow.tree_number == SightingRow.number)
+
+
+def add_capture(conn: Connection, **facts: Any) -> int:
+    return conn.execute(insert(CaptureRow).values(**facts, imported_at=utc_now()).returning(CaptureRow.id)).scalar_one()
+
+
+def update_captures(conn: Connection, capture_ids: Iterable[int], **values: Any) -> None:
+    conn.execute(update(CaptureRow).where(among(CaptureRow.id, capture_ids)).values(values))
+
+
+def delete_capture(conn: Connection, capture_id: int) -> None:
+    conn.execute(delete(CaptureRow).where(CaptureRow.id == capture_id))
+
+
+def find_captures(conn: Connection, capture_ids: Iterable[int] | None = None, **wanted: Any) -> pd.DataFrame:
+    """Oldest first, indexed by id, with the table's columns. `wanted` gives values that they must have."""
+    query = select(CaptureRow).filter_by(**wanted).order_by(CaptureRow.id)
+    found = read(conn, query if capture_ids is None else query.where(among(CaptureRow.id, capture_ids)))
+    return found.set_axis(found.id.to_numpy())
+
+
+def listed(conn: Connection, sha256: str | None = None) -> pd.DataFrame:
+    """Newest first, indexed by id, with the table's plain columns and the name of its `block`."""
+    plain = [
+        column for column in CaptureRow.__table__.c if column.name not in ("posts", "pose", "earth_pose", "options")
+    ]
+    query = select(*plain, BlockRow.name.label("block")).outerjoin(BlockRow).order_by(CaptureRow.id.desc())
+    return read(conn, query.where(*[CaptureRow.sha256 == sha256] * bool(sha256))).set_index("id")
+
+
+def waiting(conn: Connection) -> list[int]:
+    return list(conn.scalars(select(CaptureRow.id).where(CaptureRow.question.is_not(None)).order_by(CaptureRow.id)))
+
+
+def newest(conn: Connection) -> int | None:
+    return conn.scalar(select(func.max(CaptureRow.id)))
+
+
+def replace_findings(conn: Connection, capture_id: int, sightings: pd.DataFrame, fruit: pd.DataFrame) -> None:
+    for model, rows in ((SightingRow, sightings), (FruitRow, fruit)):
+        conn.execute(delete(model).where(model.capture_id == capture_id))
+        insert_rows(conn, model, rows.assign(capture_id=capture_id))
+
+
+def found_in(conn: Connection, capture_id: int) -> pd.DataFrame:
+    """The trees that a capture found, in its own order, indexed by sighting."""
+    query = select(SightingRow).where(SightingRow.capture_id == capture_id, SightingRow.number.is_not(None))
+    return read(conn, query.order_by(SightingRow.number)).set_index("id")
+
+
+def link(conn: Connection, tree_ids: "pd.Series[int]") -> None:
+    """`tree_ids` is indexed by sighting."""
+    update_rows(conn, SightingRow, tree_ids.to_frame("tree_id"))
+
+
+def replace_verdicts(conn: Connection, capture_id: int, verdicts: pd.DataFrame) -> None:
+    """On known trees that it did not find. Columns: tree_id, gone."""
+    conn.execute(delete(SightingRow).where(SightingRow.capture_id == capture_id, SightingRow.number.is_(None)))
+    insert_rows(conn, SightingRow, verdicts.assign(capture_id=capture_id))
+
+
+def trees_of(conn: Connection, capture_ids: Iterable[int]) -> list[int]:
+    """Every tree that these captures say something of, a person's fixes included."""
+    wanted = list(capture_ids)
+    seen, fixed = (select(model.tree_id).where(among(model.capture_id, wanted)) for model in (SightingRow, FixRow))
+    return sorted(tree_id for tree_id in conn.scalars(seen.union(fixed)) if tree_id is not None)
+
+
+def that_found(conn: Connection, tree_ids: Iterable[int]) -> list[int]:
+    query = select(SightingRow.capture_id).where(among(SightingRow.tree_id, tree_ids), SightingRow.number.is_not(None))
+    return sorted(conn.scalars(query.distinct()))
+
+
+def blocks_seen(conn: Connection, capture_id: int) -> dict[str, int]:
+    """How many of its trees stand in each block, most first."""
+    query = select(BlockRow.name, func.count()).select_from(SightingRow).join(TreeRow).join(BlockRow)
+    query = query.where(SightingRow.capture_id == capture_id, SightingRow.number.is_not(None)).group_by(BlockRow.name)
+    return {name: count for name, count in conn.execute(query.order_by(func.count().desc()))}  # noqa: C416
+
+
+def evidence(conn: Connection, tree_ids: Iterable[int], day: date | None) -> tuple[pd.DataFrame, ...]:
+    """The sightings, fixes and fruit of some trees, on one day or on all. The first two have VISIT's columns too."""
+    wanted = list(tree_ids)
+    place = FruitRow.east_m, FruitRow.north_m, FruitRow.up_m
+    queries = (
+        select(SightingRow, *VISIT).join(CaptureRow),
+        select(FixRow, *VISIT).join(CaptureRow),
+        select(SightingRow.id.label("sighting"), *place, FruitRow.diameter_mm)
+        .select_from(SightingRow)
+        .join(CaptureRow)
+        .join(FruitRow, OF_TREE),
+    )
+    dated = [CaptureRow.day == day] * (day is not None)
+    return tuple(
+        read(conn, query.where(among(model.tree_id, wanted), *dated))
+        for query, model in zip(queries, (SightingRow, FixRow, SightingRow), strict=True)
+    )
+
+
+def file_places(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
+    """Columns: capture_id, number, x, y."""
+    query = select(SightingRow.capture_id, SightingRow.number, SightingRow.x, SightingRow.y).join(TreeRow)
+    return read(conn, query.where(among(TreeRow.block_id, block_ids), SightingRow.x.is_not(None)))
+
+
+def fruit_sizes_mm(conn: Connection, capture_id: int) -> list[float]:
+    return list(conn.scalars(select(FruitRow.diameter_mm).where(FruitRow.capture_id == capture_id)))
+
+
+def unowned_fruit(conn: Connection, block_ids: Iterable[int], first: date, last: date) -> int:
+    query = select(func.sum(CaptureRow.unowned)).where(among(CaptureRow.block_id, block_ids), ~CaptureRow.withdrawn)
+    return conn.scalar(query.where(CaptureRow.day.between(first, last))) or 0

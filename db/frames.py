@@ -1,0 +1,58 @@
+"""Between tables and DataFrames."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Boolean, Connection, Float, Integer, Select, String, bindparam, insert, update
+
+from db.models.base import Base
+
+KINDS = ((Boolean, "bool"), (Integer, "Int64"), (Float, "float64"), (String, "str"))
+
+
+def read(conn: Connection, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """Each column has its own type, even with no rows, or nothing but NULL."""
+    result = conn.execute(query)
+    names, columns = list(result.keys()), query.selected_columns
+    values = list(zip(*result.all(), strict=True)) or [()] * len(names)
+    return pd.DataFrame(dict(zip(names, map(_typed, columns, values), strict=True)), copy=False)
+
+
+def _typed(column: Any, values: tuple[Any, ...]) -> Any:
+    match next((kind for stored, kind in KINDS if isinstance(column.type, stored)), None):
+        case "Int64" if getattr(column, "nullable", True):
+            numbers = np.array(values, float)
+            return pd.arrays.IntegerArray(np.nan_to_num(numbers).astype(np.int64), np.isnan(numbers))
+        case "str":
+            return pd.array(values, "str")
+        case None:
+            return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+        case kind:
+            return np.array(values, kind.lower())
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """With NULL for what is unknown."""
+    columns = [np.where(column.isna(), None, column.to_numpy(object)).tolist() for _, column in table.items()]  # type: ignore[call-overload]
+    names = table.columns.tolist()
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def insert_rows(conn: Connection, model: type[Base], rows: pd.DataFrame) -> None:
+    """Columns that the table lacks are left out."""
+    if len(rows):
+        conn.execute(insert(model), records(rows.filter(model.__table__.columns.keys())))
+
+
+def update_rows(conn: Connection, model: type[Base], rows: pd.DataFrame) -> None:
+    """`rows` is indexed by id."""
+    if len(rows):
+        change = update(model).where(model.__table__.c.id == bindparam("wanted"))
+        conn.execute(change, records(rows.assign(wanted=rows.index)))
+
+
+def among(column: Any, ids: Iterable[int]) -> Any:
+    """Written into the statement, since a block has more trees than a database takes parameters."""
+    return column.in_(bindparam(None, [int(each) for each in ids], Integer, expanding=True, literal_execute=True))

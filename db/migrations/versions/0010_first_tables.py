@@ -1,0 +1,251 @@
+"""First tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0010"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "blocks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("lat", sa.Double(), nullable=True),
+        sa.Column("lon", sa.Double(), nullable=True),
+        sa.Column("timezone", sa.String(), nullable=True),
+        sa.Column("system", sa.String(), nullable=True),
+        sa.Column("cultivar", sa.String(), nullable=True),
+        sa.Column("area_ha", sa.Double(), nullable=True),
+        sa.Column("planted_trees", sa.Integer(), nullable=True),
+        sa.Column("outline", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
+        sa.UniqueConstraint("folded_name", name=op.f("uq_blocks_folded_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("lease_until", sa.DateTime(), nullable=True),
+        sa.Column("message", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sa.UniqueConstraint("key", name=op.f("uq_jobs_key")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_status"), ["status"], unique=False)
+
+    op.create_table(
+        "settings",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_settings")),
+    )
+    op.create_table(
+        "captures",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=True),
+        sa.Column("named", sa.Boolean(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
+        sa.Column("imported_at", sa.DateTime(), nullable=False),
+        sa.Column("units", sa.String(), nullable=True),
+        sa.Column("up", sa.String(), nullable=True),
+        sa.Column("points", sa.Integer(), nullable=True),
+        sa.Column("model_version", sa.String(), nullable=True),
+        sa.Column("tree_count", sa.Integer(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=True),
+        sa.Column("unowned", sa.Integer(), nullable=False),
+        sa.Column("notes", sa.String(), nullable=False),
+        sa.Column("posts", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("earth_pose", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("pose", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("floating", sa.Boolean(), nullable=False),
+        sa.Column("question", sa.String(), nullable=True),
+        sa.Column("options", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_captures_block_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_captures")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("captures", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_captures_block_id"), ["block_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_captures_sha256"), ["sha256"], unique=False)
+
+    op.create_table(
+        "seasons",
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("year", sa.Integer(), nullable=False),
+        sa.Column("full_bloom", sa.Date(), nullable=True),
+        sa.Column("thinned", sa.Date(), nullable=True),
+        sa.Column("harvest", sa.Date(), nullable=True),
+        sa.Column("harvest_kg", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_seasons_block_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("block_id", "year", name=op.f("pk_seasons")),
+    )
+    op.create_table(
+        "surveys",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("stage", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("withdrawn", sa.Boolean(), nullable=False),
+        sa.Column("trees", sa.Integer(), nullable=False),
+        sa.Column("counted", sa.Integer(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_surveys_block_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_surveys")),
+        sa.UniqueConstraint("block_id", "day", "stage", "source", "withdrawn", name=op.f("uq_surveys_block_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "trees",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("row", sa.String(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("lon", sa.Double(), nullable=True),
+        sa.Column("lat", sa.Double(), nullable=True),
+        sa.Column("floating", sa.Boolean(), nullable=False),
+        sa.Column("sure", sa.Boolean(), nullable=False),
+        sa.Column("off_grid", sa.Boolean(), nullable=False),
+        sa.Column("chosen", sa.Boolean(), nullable=False),
+        sa.Column("kept", sa.Boolean(), nullable=False),
+        sa.Column("added_on", sa.Date(), nullable=True),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.Column("merged_into", sa.Integer(), nullable=True),
+        sa.Column("height_m", sa.Double(), nullable=True),
+        sa.Column("trunk_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("low_lean_east_m", sa.Double(), nullable=True),
+        sa.Column("low_lean_north_m", sa.Double(), nullable=True),
+        sa.Column("high_lean_east_m", sa.Double(), nullable=True),
+        sa.Column("high_lean_north_m", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_trees_block_id")),
+        sa.ForeignKeyConstraint(["merged_into"], ["trees.id"], name=op.f("fk_trees_merged_into")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trees")),
+        sa.UniqueConstraint("block_id", "key", name=op.f("uq_trees_block_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("trees", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_trees_merged_into"), ["merged_into"], unique=False)
+        batch_op.create_index("ix_trees_place", ["lat", "lon"], unique=False)
+
+    op.create_table(
+        "counts",
+        sa.Column("survey_id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("capture_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=True),
+        sa.Column("fruit_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("sizes_mm", sa.LargeBinary(), nullable=True),
+        sa.Column("height_m", sa.Double(), nullable=True),
+        sa.Column("trunk_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("seen_m2", sa.Double(), nullable=True),
+        sa.Column("cover", sa.Double(), nullable=True),
+        sa.Column("flags", sa.String(), nullable=False),
+        sa.Column("doubtful", sa.Boolean(), nullable=False),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["capture_id"], ["captures.id"], name=op.f("fk_counts_capture_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["survey_id"], ["surveys.id"], name=op.f("fk_counts_survey_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_counts_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("survey_id", "tree_id", name=op.f("pk_counts")),
+    )
+    with op.batch_alter_table("counts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_counts_capture_id"), ["capture_id"], unique=False)
+        batch_op.create_index("ix_counts_doubtful", ["doubtful"], unique=False)
+        batch_op.create_index("ix_counts_status", ["status"], unique=False)
+        batch_op.create_index(batch_op.f("ix_counts_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "fixes",
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("capture_id", sa.Integer(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=True),
+        sa.Column("missing", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["capture_id"], ["captures.id"], name=op.f("fk_fixes_capture_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_fixes_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("tree_id", "capture_id", name=op.f("pk_fixes")),
+    )
+    with op.batch_alter_table("fixes", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_fixes_capture_id"), ["capture_id"], unique=False)
+
+    op.create_table(
+        "fruit",
+        sa.Column("capture_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("tree_number", sa.Integer(), nullable=True),
+        sa.Column("x", sa.Double(), nullable=False),
+        sa.Column("y", sa.Double(), nullable=False),
+        sa.Column("z", sa.Double(), nullable=False),
+        sa.Column("east_m", sa.Double(), nullable=False),
+        sa.Column("north_m", sa.Double(), nullable=False),
+        sa.Column("up_m", sa.Double(), nullable=False),
+        sa.Column("diameter_mm", sa.Double(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["capture_id"], ["captures.id"], name=op.f("fk_fruit_capture_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("capture_id", "number", name=op.f("pk_fruit")),
+    )
+    with op.batch_alter_table("fruit", schema=None) as batch_op:
+        batch_op.create_index("ix_fruit_tree", ["capture_id", "tree_number"], unique=False)
+
+    op.create_table(
+        "sightings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("capture_id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("number", sa.Integer(), nullable=True),
+        sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.Column("x", sa.Double(), nullable=True),
+        sa.Column("y", sa.Double(), nullable=True),
+        sa.Column("z", sa.Double(), nullable=True),
+        sa.Column("east_m", sa.Double(), nullable=True),
+        sa.Column("north_m", sa.Double(), nullable=True),
+        sa.Column("up_m", sa.Double(), nullable=True),
+        sa.Column("seen_m2", sa.Double(), nullable=True),
+        sa.Column("cover", sa.Double(), nullable=True),
+        sa.Column("count", sa.Integer(), nullable=True),
+        sa.Column("fruit_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("flags", sa.String(), nullable=False),
+        sa.Column("height_m", sa.Double(), nullable=True),
+        sa.Column("trunk_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("low_lean_east_m", sa.Double(), nullable=True),
+        sa.Column("low_lean_north_m", sa.Double(), nullable=True),
+        sa.Column("high_lean_east_m", sa.Double(), nullable=True),
+        sa.Column("high_lean_north_m", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["capture_id"], ["captures.id"], name=op.f("fk_sightings_capture_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_sightings_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sightings")),
+        sa.UniqueConstraint("capture_id", "number", name=op.f("uq_sightings_capture_id")),
+    )
+    with op.batch_alter_table("sightings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sightings_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "tags",
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("tag", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_tags_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("tree_id", "tag", name=op.f("pk_tags")),
+    )

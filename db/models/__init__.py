@@ -1,0 +1,6 @@
+"""The tables. Times are UTC. Importing this package puts every one of them in `Base.metadata`."""
+
+from db.models import captures, orchard, system
+from db.models.base import Base
+
+__all__ = ["Base", "captures", "orchard", "system"]

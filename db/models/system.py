@@ -1,0 +1,42 @@
+"""The job queue and the farm's settings."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON
+from sqlalchemy.orm import Mapped, mapped_column
+
+from db.models.base import LASTING_IDS, Base
+
+
+class SettingRow(Base):
+    __tablename__ = "settings"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[Any] = mapped_column(JSON)
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+    __table_args__ = LASTING_IDS
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    key: Mapped[str] = mapped_column(unique=True)  # the same work is queued once
+    title: Mapped[str]
+    payload: Mapped[dict[str, Any]]
+    priority: Mapped[int]  # the lowest goes first
+    status: Mapped[str] = mapped_column(index=True)
+    attempts: Mapped[int]
+    progress: Mapped[float]
+    created_at: Mapped[datetime]
+    lease_until: Mapped[datetime | None]
+    message: Mapped[str | None]  # why it failed

@@ -1,0 +1,1 @@
+"""Blocks, their trees and their surveys."""

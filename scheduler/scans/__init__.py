@@ -1,0 +1,1 @@
+"""The way of a scan: in, counted, and placed among the known trees."""

@@ -1,0 +1,98 @@
+"""The jobs that count a stored scan. Each does the slow work, and returns what stores its results at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from db import blocks, captures
+from db.frames import records
+from db.models.captures import Source
+from engine.errors import ScanError
+from engine.haenet.weights import SHIPPED, load_model
+from engine.names import DEFAULT_BLOCK, Flag, Stage
+from engine.orchard.previews import make_previews
+from engine.orchard.segment import segment_file
+from engine.orchard.sightings import earth_pose, footprint, on_plan, sightings
+from engine.orchard.tally import EAST_NORTH
+from engine.scan.arriving import start_reading
+from scheduler.details import Start
+from scheduler.farm import Farm
+from scheduler.scans.moving import replace_findings
+from scheduler.scans.placing import place, place_waiting
+
+Report = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    facts: dict[str, Any]  # columns of its capture
+    sightings: pd.DataFrame
+    fruit: pd.DataFrame
+
+
+def count_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callable[[Connection], None]:
+    found = find_in_scan(farm, request, report)
+    return lambda conn: store_scan(conn, farm, request, found)
+
+
+def store_scan(conn: Connection, farm: Farm, request: dict[str, Any], found: Findings) -> None:
+    leafless = found.sightings["flags"].str.contains(Flag.DORMANT).mean() > 0.5
+    facts = found.facts | {name: request[name] for name in ("name", "sha256", "units", "up")}
+    facts |= {"day": date.fromisoformat(request["day"]), "source": Source.SCAN, "named": request["block"] is not None}
+    facts |= {"stage": request["stage"] or (Stage.DORMANT if leafless else Stage.FRUIT)}
+    # Given no block, trees on the Earth find their own.
+    block = request["block"] or (None if facts["earth_pose"] and len(found.sightings) else DEFAULT_BLOCK)
+    capture_id = captures.add_capture(conn, block_id=block and blocks.ensure_block(conn, block), **facts)
+    captures.replace_findings(conn, capture_id, found.sightings, found.fruit)
+    if len(found.sightings) and place(conn, farm, capture_id, request["start"] and Start(**request["start"])):
+        place_waiting(conn, farm)
+
+
+def recount_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callable[[Connection], None]:
+    with farm.database.connect() as conn:
+        stored = captures.find_captures(conn, [request["capture_id"]])
+    if stored.empty:  # It was removed while it waited.
+        return lambda conn: None
+    found = find_in_scan(farm, records(stored)[0] | request, report)
+    return lambda conn: replace_findings(conn, farm, request["capture_id"], found.facts, found.sightings, found.fruit)
+
+
+def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Findings:
+    path, weights = farm.given_file(request["sha256"]), Path(request.get("model") or SHIPPED)
+    try:
+        with start_reading(path, request["units"], request["up"]) as arriving:
+            model = _model(weights, weights.stat().st_mtime, request["device"])
+            found = segment_file(arriving, model, lambda share: report(0.8 * share))
+    except ScanError as error:  # The user knows the file by the name it came with.
+        raise ScanError(str(error).replace(str(path), request["name"])) from error
+    if found.trees.empty and found.fruit.empty:
+        raise ScanError(f"{request['name']}: {found.notes[0]}")
+    seen, covered, pose = sightings(found), footprint(found), earth_pose(found)
+    preview = farm.preview_file(request["sha256"], model.version)
+    with preview.with_suffix(".part").open("wb") as file:
+        np.savez(file, allow_pickle=False, footprint=covered.cells, **make_previews(found))
+    preview.with_suffix(".part").replace(preview)
+    facts = {
+        "points": len(found.scan.xyz_m),
+        "model_version": model.version,
+        "tree_count": len(found.trees),
+        "count": found.fruit_count,
+        "unowned": int(found.fruit.tree_id.isna().sum()),
+        "notes": " ".join(found.notes),
+        "posts": covered.posts_m(seen[EAST_NORTH].to_numpy()).tolist(),
+        "earth_pose": None if pose is None else pose.tolist(),
+    }
+    fruit = on_plan(found.fruit, found.scan.frame).rename(columns={"fruit_id": "number", "tree_id": "tree_number"})
+    return Findings(facts, seen.rename(columns={"tree_id": "number", "fruit_count": "count"}), fruit)
+
+
+@lru_cache(maxsize=2)
+def _model(weights: Path, saved_at: float, device: str | None) -> Any:
+    return load_model(weights, device)
