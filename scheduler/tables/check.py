@@ -46,10 +46,15 @@ def typed_rows(
     return table
 
 
+def tidy_names(cells: pd.Series, one_line: bool = True) -> pd.Series:
+    """One spelling of accents and spaces, less the apostrophe that keeps a spreadsheet from running an export."""
+    cells = cells.str.normalize("NFC").str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
+    return cells.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip() if one_line else cells
+
+
 def _tidy(cells: pd.Series, column: Column) -> pd.Series:
-    if column.type == "text":  # The apostrophe is the one that keeps a spreadsheet from running an exported name.
-        cells = cells.str.normalize("NFC").str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
-        return cells if column.name == "notes" else cells.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip()
+    if column.type == "text":
+        return tidy_names(cells, one_line=column.name != "notes")
     cells = cells.str.normalize("NFKC").str.removeprefix("'")
     return cells.mask(cells.str.fullmatch(NO_VALUE), "")
 

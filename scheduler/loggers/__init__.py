@@ -1,0 +1,1 @@
+"""Logger files and LoRaWAN uplinks in, readings in UTC and in our units out."""

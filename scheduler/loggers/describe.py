@@ -1,0 +1,48 @@
+"""How a file was understood, as plain values for JSON."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from scheduler.loggers.quantities import SCORED
+from scheduler.loggers.readings import Readings
+from scheduler.tables.read import Table
+
+SHOWN_ROWS = 1000
+
+
+def describe_table(table: Table) -> dict[str, Any]:
+    first = table.rows.head(SHOWN_ROWS)
+    return {
+        "kind": table.kind.name,
+        "rows": len(table.rows),
+        "columns": list(table.rows),
+        "first_rows": first.astype(object).where(first.notna(), None).to_dict("records"),
+    }
+
+
+def describe_readings(readings: Readings) -> dict[str, Any]:
+    """One channel for each column of the file, however many sensors share it."""
+    rows, channels = readings.rows, readings.channels
+    times = scored if len(scored := rows.time[rows.quantity.isin(SCORED)]) else rows.time
+    first, last = (
+        f"{datetime.fromtimestamp(end(), UTC):%Y-%m-%dT%H:%M:%SZ}" if len(times) else None
+        for end in (times.min, times.max)
+    )
+    described = []
+    for (key, quantity), own in channels.groupby(["key", "quantity"], sort=False):
+        count = int(own["count"].sum())
+        described.append(
+            {
+                "column": own.column.iloc[0],
+                "key": key,
+                "index": own["index"].to_numpy(object, na_value=None)[0],
+                "quantity": quantity,
+                "unit": ", ".join(own.unit.unique()),
+                "sensors": list(own.sensor.unique()),
+                "count": count,
+                "missing": int(own.missing.sum()),
+                "mean": round(float((own["mean"] * own["count"]).sum()) / count, 6) if count else None,
+            }
+        )
+    about = {"kind": "readings", "format": readings.format, "first_utc": first, "last_utc": last}
+    return about | {"channels": described, "notes": readings.notes}

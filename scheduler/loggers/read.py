@@ -1,0 +1,153 @@
+"""Read a logger's file, or tell it from an orchard table."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from pathlib import Path
+
+import pandas as pd
+
+from scheduler.loggers.channels import check_mapping
+from scheduler.loggers.columns import Cells, file_mark, find_cells, logger_names, long_columns, read_values
+from scheduler.loggers.formats import STATED_ZONE
+from scheduler.loggers.quantities import SCORED
+from scheduler.loggers.readings import Readings, gather, sensor_name
+from scheduler.loggers.sheets import Sheet, check_rows_fit, find_sheets
+from scheduler.loggers.times import offsets_s, read_times
+from scheduler.loggers.uplinks import read_saved_uplinks
+from scheduler.loggers.values import Recorded, with_units, without_codes
+from scheduler.loggers.zones import NeedsTimezone, given_zone, to_utc, zone_in
+from scheduler.tables.errors import UnknownColumns, refuse_first
+from scheduler.tables.grid import read_grids, read_text
+from scheduler.tables.read import Table, only_table, read_tables
+
+__all__ = ["NeedsTimezone", "Readings", "read_file", "read_readings"]
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def read_readings(
+    path: Path,
+    name: str,
+    timezone: str | None = None,
+    day_order: str | None = None,
+    mapping: Mapping[str, str] | None = None,
+) -> Readings:
+    """`timezone` serves a file that states none. `mapping` gives a heading its quantity, or "ignore"."""
+    if _is_json(path, name):
+        return read_saved_uplinks(read_text(path, name), name, mapping or {})
+    if not (sheets := find_sheets(read_grids(path, name))):
+        raise UnknownColumns(f"{name}: no column holds times. Use headings such as time, sensor, air_temperature.")
+    return _read_sheets(sheets, name, timezone, day_order, mapping or {})
+
+
+def read_file(
+    path: Path,
+    name: str,
+    timezone: str | None = None,
+    day_order: str | None = None,
+    mapping: dict[str, str] | None = None,
+) -> Table | Readings:
+    """Any file that is not a scan. `mapping` is that of `read_table` or `read_readings`, whichever applies."""
+    if _is_json(path, name):
+        return read_readings(path, name, mapping=mapping)
+    sheets = find_sheets(grids := read_grids(path, name))
+    if not any(sheet.is_certain for sheet in sheets):
+        try:
+            return only_table(read_tables(grids, name, mapping=mapping, day_order=day_order), name)
+        except UnknownColumns:
+            if not any(sheet.is_likely for sheet in sheets):
+                raise
+    return _read_sheets(sheets, name, timezone, day_order, mapping or {})
+
+
+def _is_json(path: Path, name: str) -> bool:
+    with path.open("rb") as file:
+        return name.lower().endswith(JSON_SUFFIXES) or file.read(64).lstrip(b"[ \r\n\t").startswith(b"{")
+
+
+def _read_sheets(
+    sheets: list[Sheet], name: str, timezone: str | None, day_order: str | None, mapping: Mapping[str, str]
+) -> Readings:
+    given = given_zone(timezone)
+    parts = []
+    for sheet in sheets:
+        place = f"{name}, sheet {sheet.grid.sheet}" if len(sheets) > 1 else name
+        check_rows_fit(sheet, place)
+        loggers, sensor_column = logger_names(sheet, name, len(sheets) > 1)
+        parts.append((sheet, place, loggers, find_cells(sheet, loggers, sensor_column, mapping, place)))
+    check_mapping(mapping, (each.channel.key for *_, cells in parts for each in cells), name)
+    found: list[Recorded] = []
+    notes: list[str] = []
+    for sheet, place, loggers, cells in parts:
+        if (times := _utc(sheet, place, loggers, day_order, given, notes)) is None:
+            raise NeedsTimezone(
+                f"{name}: the file does not say which time zone its clock kept. Give it with --timezone, "
+                "as a name such as America/Chicago or, if the clock never changes, an offset such as -06:00.",
+                sorted({sensor for *_, own, its in parts for sensor in _sensors(own, its)}),
+            )
+        found += with_units(without_codes(_recorded(sheet, cells, loggers, times, place, notes)))
+    return gather(found, notes, sheets[0].format.name)
+
+
+def _sensors(loggers: pd.Series, cells: list[Cells]) -> set[str]:
+    scored = [each for each in cells if each.channel.quantity in SCORED] or cells
+    return {sensor_name(own, each.channel.suffix) for each in scored for own in loggers.iloc[each.rows].unique() if own}
+
+
+def _utc(
+    sheet: Sheet, name: str, loggers: pd.Series, day_order: str | None, given: tzinfo | None, notes: list[str]
+) -> pd.Series | None:
+    """Each row's moment, or NaT. None if a zone is needed."""
+    times = read_times(sheet.stamps, name, day_order, given)
+    if 2 * times.wall.notna().sum() < (written := sheet.stamps.str.contains(r"\d")).sum() or (
+        len(times) and times.wall.isna().all()
+    ):
+        wrong = times.wall.isna() & (written | ~written.any())
+        stamps = sheet.stamps.rename(sheet.headings[sheet.time_columns[0]])
+        refuse_first(wrong, stamps, name, "is not a date with a time of day. Write it as 2025-03-31 14:00.")
+    if (at := sheet.column("utc offset", "offset", "timezone", "tz")) is not None:
+        times["offset"] = times.offset.fillna(pd.to_timedelta(offsets_s(sheet.body[at], given), unit="s"))
+    utc = times.wall - times.offset
+    if not (local := times.wall.notna() & utc.isna()).any():
+        return utc
+    stated = [f"{sheet.headings[each]} {sheet.under[each]}" for each in sheet.time_columns]
+    stated += STATED_ZONE.findall(sheet.about)
+    if at is not None and sheet.body[at].nunique() == 1:
+        stated.append(sheet.body[at].iloc[0])
+    if not (zone := next(filter(None, (zone_in(text, given) for text in stated)), given)):
+        return None
+    variable = long_columns(sheet)[0]
+    series = loggers if variable is None else loggers + "\n" + sheet.body[variable]
+    moved, remarks = to_utc(times.wall[local], series[local], zone, sheet.format.steady_clock)
+    notes += remarks
+    return utc.fillna(moved)
+
+
+def _recorded(
+    sheet: Sheet, found: list[Cells], loggers: pd.Series, times: pd.Series, name: str, notes: list[str]
+) -> list[Recorded]:
+    widths = sheet.grid.widths[sheet.body.index]
+    faults = {"with no time that can be read": times.isna(), "with no sensor": loggers == ""}
+    if len(widths) > 10 and widths.iloc[-1] < widths.iloc[:-1].min():
+        faults["that are cut short"] = pd.Series(widths.index == widths.index[-1], widths.index)
+    sound = ~pd.DataFrame(faults).any(axis=1).to_numpy()
+    if not sound.all():
+        valued = sheet.body[~sound].apply(lambda cells: cells.str.fullmatch(r"[-+\d.,]*\d")).any(axis=1)
+        for fault, rows in faults.items():
+            notes += _left_out(f"Rows {fault}", list(valued.index[valued & rows[~sound]]))
+    seconds, owners = times.to_numpy("datetime64[s]").astype("int64"), pd.Categorical(loggers)
+    mark, recorded = file_mark(found), []
+    for each in found:
+        kept = sound[each.rows]
+        rows = each.rows[kept]
+        if (read := read_values(Cells(each.channel, rows, each.text[kept]), mark, name)) is None:
+            continue
+        channel, values, marked, unread = read
+        notes += _left_out(f'Cells under "{channel.key}" that are not numbers', unread)
+        recorded.append(Recorded(channel, owners[rows].remove_unused_categories(), seconds[rows], values, marked))
+    return recorded
+
+
+def _left_out(what: str, lines: list[int]) -> list[str]:
+    listed = ", ".join(map(str, lines[:10])) + " and more" * (len(lines) > 10)
+    return [f"{what}, left out: {len(lines):,} (line{'s' * (len(lines) > 1)} {listed})."] if lines else []
