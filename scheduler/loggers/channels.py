@@ -10,8 +10,8 @@ from scheduler.loggers.quantities import HUMIDITY, PLACES, SOME_TEMPERATURE, TEM
 from scheduler.tables.headings import squeezed
 
 IGNORE = "ignore"
-SERIALS = re.compile(r"\((?:LGR S/N|SEN S/N|LBL|S/N).*\)|\(\)", re.IGNORECASE)  # what HOBOware adds to a heading
-OF_SOIL = re.compile(r"water_content|moisture|vwc|matric|soil|^ec$")
+SERIALS = re.compile(r"\((?:LGR S/N|SEN S/N|LBL|S/N).*\)|\(\)|\([A-Z]+-[\w-]+ \d+:[\d-]+\)", re.IGNORECASE)  # HOBO's
+OF_SOIL = re.compile(r"(water_content|moisture|vwc|ec)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def channel(column: str, key: str, index: int | None = None, under: str = "", po
     given = re.search(r"LBL: *([^,)]*)", column, re.IGNORECASE)
     place = next((name for name in ("soil", "water", "leaf") if given and PLACES[name].search(given[1])), "")
     meaning = meaning_of(f"{SERIALS.sub('', column)} {place}", under)
-    probe = re.search(r"SEN S/N: *([\w-]+)", column, re.IGNORECASE)
+    probe = re.search(r"(?:SEN S/N: *|\([A-Z]+-[\w-]+ \d+:)(\w+)", column, re.IGNORECASE)
     return Channel(column, key, index, meaning.quantity, meaning.unit, probe[1] if probe else port or meaning.label)
 
 
@@ -52,7 +52,8 @@ def settle(channels: list[Channel], mapping: Mapping[str, str]) -> list[Channel]
     choices = {squeezed(heading): choice.partition(" ") for heading, choice in mapping.items()}
     partners = _partners(channels)
     air_known = bool(partners) or any(each.quantity == TEMPERATURE for each in channels)
-    soil_probe = any(OF_SOIL.search(each.quantity) for each in channels)
+    soil_probe = any(OF_SOIL.match(each.quantity) for each in channels)
+    soil_probe &= not any(each.quantity == "soil_temperature" for each in channels)
     settled, ignored = [], set()
     for at, each in enumerate(channels):
         quantity, _, unit = choices.get(squeezed(each.key), ("", "", ""))

@@ -53,16 +53,19 @@ def logger_names(sheet: Sheet, name: str, several_sheets: bool) -> tuple[pd.Seri
 
 def _column_of_names(sheet: Sheet) -> int | None:
     """Where times repeat, a column of words that tells their rows apart names the sensors, whatever its heading."""
-    if sheet.stamps.duplicated().mean() < 0.3:
-        return None
     variable = long_columns(sheet)[0]
     known = [sheet.stamps] if variable is None else [sheet.stamps, sheet.body[variable]]
+    if not _repeated_share(known) > 0.3:
+        return None
     for at, cells in sheet.body.drop(columns=[*sheet.time_columns, variable], errors="ignore").items():
         is_name = cells.str.contains(r"^[^\d+.-]").all() or re.search(r"\bid\b", words(sheet.headings[at]))
-        repeats = (pd.concat(columns, axis=1).duplicated().mean() for columns in (known, [*known, cells]))
-        if is_name and cells.nunique() <= len(cells) / 2 and next(repeats) >= 0.3 and next(repeats) < 0.05:
+        if is_name and cells.nunique() <= len(cells) / 2 and _repeated_share([*known, cells]) < 0.05:
             return at
     return None
+
+
+def _repeated_share(columns: list[pd.Series]) -> float:
+    return pd.concat(columns, axis=1, ignore_index=True).duplicated().mean()
 
 
 def long_columns(sheet: Sheet) -> tuple[int | None, int | None]:

@@ -16,6 +16,7 @@ def describe_table(table: Table) -> dict[str, Any]:
         "kind": table.kind.name,
         "rows": len(table.rows),
         "columns": list(table.rows),
+        "unused_columns": list(table.unused),
         "first_rows": first.astype(object).where(first.notna(), None).to_dict("records"),
     }
 

@@ -30,8 +30,8 @@ FORMATS = (
     Format("HOBOconnect", r"^(#\t)?Date-Time \(|\tCh: ?\d+ ?- ", (SERIAL,)),
     Format(
         "HOBOware",
-        r"LGR S/N|^Plot Title|Time(,| -) GMT|^#\t.*GMT ?[-+]",
-        (r"LGR S/N: *(\w+)", SERIAL, r"^Plot Title: *([^\t\n]+)"),
+        r"LGR S/N|^Line#\t|^Plot Title|Time(,| -) GMT|^#\t.*GMT ?[-+]",
+        (r"LGR S/N: *(\w+)", r"\([A-Z]+-[\w-]+ (\d+):", SERIAL, r"^Plot Title: *([^\t\n]+)"),
         steady_clock=True,
     ),
     Format("METER ZENTRA", r"\tPort ?\d.*\n.*\nTimestamp", (r"^([^\t\n]+)\tPort ?\d",), port_row=2),
@@ -42,7 +42,11 @@ FORMATS = (
         par_inputs=r"input ?\d",
         steady_clock=True,
     ),
-    Format("Davis WeatherLink", r"\tTemp\b.*\nDate\tTime\t(.*\t)?Out\b", upper_headings=True),
+    Format(
+        "Davis WeatherLink",
+        r"\tTemp\b.*\n(Dat[ae]|Fecha|Datum)\t\w+\t(.*\t)?(Out|E[sx]t|Au(ss|ß)en)\b",
+        upper_headings=True,
+    ),
     Format("Davis WeatherLink.com", r"^Date & Time\t.* - ", (r"\A(?!Date & Time)([^\t\n]+)",)),
 )
 NOT_READINGS = re.compile(r"raw data.*|events?|details|metadata", re.IGNORECASE)  # names of sheets

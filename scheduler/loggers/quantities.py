@@ -53,7 +53,7 @@ PLACES = {
     "water": _any(r"water|wasser[a-z]*|agua|eau"),
     "leaf": _any("leaf|blatt[a-z]*"),
     "logger": _any(r"logger temp[a-z]*|ptemp[a-z]*|panel|internal|board|cpu|mcu|batt[a-z]*|enclosure|body|chip"),
-    "indoor": _any(r"(?:inside|indoors?)(?!.*canopy)|^in(?= (?:temp|hum))|in$"),
+    "indoor": _any(r"(?:inside|indoors?|int|interior|innen[a-z]*)(?!.*canopy)|^in(?= (?:temp|hum))|in$"),
     "surface": _any("surface|ir|target|fruit|bud|trunk|stem"),
     "probe": _any("ds"),
 }

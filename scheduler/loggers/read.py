@@ -8,7 +8,7 @@ import pandas as pd
 
 from scheduler.loggers.channels import check_mapping
 from scheduler.loggers.columns import Cells, file_mark, find_cells, logger_names, long_columns, read_values
-from scheduler.loggers.formats import STATED_ZONE
+from scheduler.loggers.formats import NOT_READINGS, STATED_ZONE
 from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.readings import Readings, gather, sensor_name
 from scheduler.loggers.sheets import Sheet, check_rows_fit, find_sheets
@@ -17,7 +17,7 @@ from scheduler.loggers.uplinks import read_saved_uplinks
 from scheduler.loggers.values import Recorded, with_units, without_codes
 from scheduler.loggers.zones import NeedsTimezone, given_zone, to_utc, zone_in
 from scheduler.tables.errors import UnknownColumns, refuse_first
-from scheduler.tables.grid import read_grids, read_text
+from scheduler.tables.grid import Grid, read_grids, read_text
 from scheduler.tables.read import Table, only_table, read_tables
 
 __all__ = ["NeedsTimezone", "Readings", "read_file", "read_readings"]
@@ -35,9 +35,9 @@ def read_readings(
     """`timezone` serves a file that states none. `mapping` gives a heading its quantity, or "ignore"."""
     if _is_json(path, name):
         return read_saved_uplinks(read_text(path, name), name, mapping or {})
-    if not (sheets := find_sheets(read_grids(path, name))):
+    if not (sheets := find_sheets(grids := read_grids(path, name))):
         raise UnknownColumns(f"{name}: no column holds times. Use headings such as time, sensor, air_temperature.")
-    return _read_sheets(sheets, name, timezone, day_order, mapping or {})
+    return _read_sheets(grids, sheets, name, timezone, day_order, mapping or {})
 
 
 def read_file(
@@ -57,7 +57,7 @@ def read_file(
         except UnknownColumns:
             if not any(sheet.is_likely for sheet in sheets):
                 raise
-    return _read_sheets(sheets, name, timezone, day_order, mapping or {})
+    return _read_sheets(grids, sheets, name, timezone, day_order, mapping or {})
 
 
 def _is_json(path: Path, name: str) -> bool:
@@ -66,7 +66,12 @@ def _is_json(path: Path, name: str) -> bool:
 
 
 def _read_sheets(
-    sheets: list[Sheet], name: str, timezone: str | None, day_order: str | None, mapping: Mapping[str, str]
+    grids: list[Grid],
+    sheets: list[Sheet],
+    name: str,
+    timezone: str | None,
+    day_order: str | None,
+    mapping: Mapping[str, str],
 ) -> Readings:
     given = given_zone(timezone)
     parts = []
@@ -77,7 +82,12 @@ def _read_sheets(
         parts.append((sheet, place, loggers, find_cells(sheet, loggers, sensor_column, mapping, place)))
     check_mapping(mapping, (each.channel.key for *_, cells in parts for each in cells), name)
     found: list[Recorded] = []
-    notes: list[str] = []
+    others = [grid.sheet for grid in grids if all(grid is not sheet.grid for sheet in sheets)]
+    notes = [
+        f'The sheet "{title}" holds no readings, and is left out.'
+        for title in others
+        if not NOT_READINGS.fullmatch(title)
+    ]
     for sheet, place, loggers, cells in parts:
         if (times := _utc(sheet, place, loggers, day_order, given, notes)) is None:
             raise NeedsTimezone(

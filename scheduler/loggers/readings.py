@@ -36,9 +36,8 @@ def gather(found: list[Recorded], notes: list[str], source: str) -> Readings:
         codes, value = logger.codes[kept], value[kept]
         sensors.append(pd.Categorical.from_codes(codes, names))
         columns.append((np.full(len(value), quantities.index(channel.quantity), np.int32), each.time[kept], value))
-        cells, counts, sums = (
-            np.bincount(*by, minlength=len(names)) for by in ([logger.codes], [codes], [codes, value])
-        )
+        cells = np.bincount(logger.codes, minlength=len(names))
+        counts, sums = (np.bincount(codes, weights, len(names)) for weights in (None, value))
         unit = channel.unit.replace("other", "") or OUR_UNITS.get(channel.quantity, "")
         for sensor, cell_count, count, total in zip(names, cells, counts, sums, strict=True):
             figures = count, total / count if count else np.nan, cell_count - count

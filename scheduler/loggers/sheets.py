@@ -1,6 +1,7 @@
 """Find the readings on a sheet: the headings, the rows under them, and the columns that say when and whose."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,7 +15,6 @@ from scheduler.loggers.zones import zone_in
 from scheduler.tables.days import CLOCK, split_stamps
 from scheduler.tables.grid import HEAD_ROWS, Grid
 from scheduler.tables.headings import squeezed, words
-from scheduler.tables.numbers import PLAIN as NUMBER
 
 TIME_WORDS = re.compile(
     r"\b((date|time|zeit|datum|fecha)[a-z]*|[a-z]*(date|time|zeit)|ts|utc|epoch|day|hour|data|h?ora|heure|tijd|"
@@ -76,9 +76,8 @@ def check_rows_fit(sheet: Sheet, name: str) -> None:
 
 def _sheet(grid: Grid, other_sheets: str) -> Sheet | None:
     head = grid.cells.head(HEAD_ROWS)
-    cells = head.stack()
-    dated = _dated(cells).groupby(level=0).any()
-    if (line := _heading_line(head, dated)) is None:
+    dated, numeric = _each_cell(head, _dated).any(axis=1), _each_cell(head, _is_number).sum(axis=1)
+    if (line := _heading_line(head, dated, numeric)) is None:
         return None
     above, headings = head.loc[: line - 1], head.loc[line]
     above = above[~above[0].str.fullmatch("-{3,}")]
@@ -91,7 +90,7 @@ def _sheet(grid: Grid, other_sheets: str) -> Sheet | None:
         else headings.str[:0]
     )
     after = head.loc[line + 1 :].head(3)
-    wordy = ~dated[after.index] & ~after.apply(lambda column: column.str.fullmatch(NUMBER)).any(axis=1)
+    wordy = ~dated[after.index] & (numeric[after.index] == 0)
     extra = after[wordy.cummin().astype(bool)]
     under = pd.Series([" ".join(extra[at]).strip("- ") for at in head], dtype="str")
     body = grid.cells.loc[line + 1 :].iloc[len(extra) :]
@@ -101,10 +100,9 @@ def _sheet(grid: Grid, other_sheets: str) -> Sheet | None:
     return Sheet(grid, form, about, headings, under, ports, body, time_columns, stamps)
 
 
-def _heading_line(head: pd.DataFrame, dated: pd.Series) -> int | None:
+def _heading_line(head: pd.DataFrame, dated: pd.Series, numeric: pd.Series) -> int | None:
     """The fullest row that names a time; or else the one above the first dated row."""
     filled = (head != "").sum(axis=1)
-    numeric = head.apply(lambda column: column.str.fullmatch(NUMBER)).sum(axis=1)
     lines = head.index[~dated & (filled > 1) & (numeric < filled - 1)]
     if timed := [line for line in lines if any(_is_time(cell) for cell in head.loc[line])]:
         return max(timed, key=lambda line: (_names_a_quantity(head.loc[line]), filled[line]))
@@ -115,11 +113,12 @@ def _heading_line(head: pd.DataFrame, dated: pd.Series) -> int | None:
 def _times(headings: pd.Series, under: pd.Series, body: pd.DataFrame) -> tuple[list[int], pd.Series]:
     """The columns that give the time, and each row's day and clock in one text."""
     sample = body.iloc[:: len(body) // SAMPLE_ROWS + 1]
+    dated = _each_cell(sample, _dated)
     named = [at for at, heading in headings.items() if _is_time(heading) or squeezed(heading) == "t"]
     days = [
         at
         for at in body
-        if _mostly(sample[at], _dated(sample[at]))
+        if _mostly(sample[at], dated[at])
         or (at in named and _mostly(sample[at], sample[at].str.fullmatch(rf"{UNIX_TIME}|{SPREADSHEET_TIME}|\d{{8}}")))
     ]
     parts = [at for part in CALENDAR for at, heading in headings.items() if squeezed(heading) == part]
@@ -138,6 +137,7 @@ def _times(headings: pd.Series, under: pd.Series, body: pd.DataFrame) -> tuple[l
         and _mostly(sample[at], sample[at].str.fullmatch(rf"(?i)({CLOCK}|\d{{1,3}})( ?[-+a-z][-+:a-z\d]*)?"))
         and (sample[at].str.contains(":").any() or (at in named and squeezed(headings[at]) != "day"))
     ]
+    clocks.sort(key=lambda at: not sample[at].str.contains("[:.]").any())
     if not clocks or not split_stamps(sample[first]).clock.str.fullmatch("[0:]*").all():
         return [first, *(at for at in days + clocks if at != first)], body[first]
     day = body[first].str.replace(r"[ T]0?0:00(:00)?$", "", regex=True)
@@ -157,6 +157,15 @@ def _dated(cells: pd.Series) -> pd.Series:
     return (split_stamps(cells).day != "") & ~cells.str.fullmatch(r"[-\d]*[.,]?\d*|\d+([ .,]\d{3})+([.,]\d+)?") | (
         cells.str.fullmatch(r"\d+-\d+-\d+")
     )
+
+
+def _is_number(cells: pd.Series) -> pd.Series:
+    return cells.str.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+
+
+def _each_cell(rows: pd.DataFrame, test: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
+    passed = test(pd.Series(rows.to_numpy().ravel(), dtype="str"))
+    return pd.DataFrame(passed.to_numpy(bool).reshape(rows.shape), rows.index, rows.columns)
 
 
 def _mostly(cells: pd.Series, fitting: pd.Series) -> bool:

@@ -9,8 +9,8 @@ import pandas as pd
 from scheduler.loggers.zones import zone_in
 from scheduler.tables.days import SPREADSHEET_DAY_0, possible_days, split_stamps, the_only
 
-UNIX_TIME = r"[12]\d{9}(\.\d+|\d{3})?"  # seconds or milliseconds
-SPREADSHEET_TIME = r"[3-6]\d{4}([.,]\d+)?"  # days, as a cell shows them once its format is lost
+UNIX_TIME = r"[12][0-9]{9}(\.[0-9]+|[0-9]{3})?"  # seconds or milliseconds
+SPREADSHEET_TIME = r"[3-6][0-9]{4}([.,][0-9]+)?"  # days, as a cell shows them once its format is lost
 
 
 def read_times(cells: pd.Series, name: str, day_order: str | None, given: tzinfo | None) -> pd.DataFrame:
@@ -34,7 +34,7 @@ def read_times(cells: pd.Series, name: str, day_order: str | None, given: tzinfo
 def offsets_s(zones: pd.Series, given: tzinfo | None) -> pd.Series:
     """NaN where the text is no fixed offset."""
     stated = {text: zone_in(text, given) for text in zones.unique()}
-    offsets = {text: zone and zone.utcoffset(None) for text, zone in stated.items()}
+    offsets = {text: zone.utcoffset(None) for text, zone in stated.items() if zone}
     return zones.map({text: each.total_seconds() for text, each in offsets.items() if each is not None}).astype(float)
 
 

@@ -127,11 +127,9 @@ def _first(document: Any, *paths: str) -> Any:
     for path in paths:
         found = document
         for step in path.split("."):
-            found = (
-                dict(enumerate(found[:1])).get(0)
-                if isinstance(found, list) and step == "0"
-                else (found.get(step) if isinstance(found, dict) else None)
-            )
+            if isinstance(found, list):
+                found = {"0": found[0]} if found else {}
+            found = found.get(step) if isinstance(found, dict) else None
         if found not in (None, ""):
             return found
     return None

@@ -111,4 +111,4 @@ def _converted(values: Floats, unit: str) -> Floats:
 def in_our_units(each: Recorded) -> Floats:
     """Rounded, so that a reading downloaded twice is the same number."""
     factor = SCORED_CONVERSIONS.get((each.channel.quantity, each.channel.unit), 1)
-    return np.round(_converted(each.value.clip(-1e30, 1e30), each.channel.unit) * factor, 6)
+    return np.round(_converted(np.where(np.abs(each.value) < 1e30, each.value, np.nan), each.channel.unit) * factor, 6)

@@ -45,11 +45,13 @@ class NeedsTimezone(PomariumError):
 
 def zone_in(text: str, given: tzinfo | None = None) -> tzinfo | None:
     """The zone that a heading or cell states: GMT-05:00, Europe/Rome, PST, or PST/PDT for a clock that changes."""
-    if (found := re.search(r"[A-Za-z]+/[\w/+-]+", text)) and (name := zone_name(found[0])):
+    if name := next(filter(None, map(zone_name, re.findall(r"[A-Za-z]+/[\w/+-]+", text))), None):
         return ZoneInfo(name)
     if found := re.search(OFFSET, text.upper()):
         offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
         return timezone(offset if found[1] == "+" else -offset) if offset <= timedelta(hours=14) else None
+    if re.search(r"(GMT|UTC)\W*0?[1-9]", text.upper()):  # an offset that has lost its sign
+        return None
     names = {word for word in re.findall(r"[A-Z]+", text.upper()) if word in OFFSETS_H}
     if len(names) != 1:
         return next((ZoneInfo(zone) for zone, (*both, _) in SEASONAL.items() if names == set(both)), None)

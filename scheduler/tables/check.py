@@ -123,7 +123,8 @@ def _check_across(table: pd.DataFrame, kind: Kind, name: str) -> None:
         named = pd.concat([table[group].notna().all(axis=1) for group in groups], axis=1).any(axis=1)
         refuse(~named, f"names no tree. Fill in {', or '.join(' and '.join(group) for group in groups)}.")
     if kind.unique:
-        refuse(table.duplicated(list(kind.unique)), f"repeats an earlier {' and '.join(kind.unique)}. Keep one.")
+        keys = table[list(kind.unique)].astype("str").map(str.casefold)
+        refuse(keys.duplicated(), f"repeats an earlier {' and '.join(kind.unique)}. Keep one.")
     place = table.reindex(columns=["lat", "lon"]).notna()
     refuse(place.lat != place.lon, "has only one of lat and lon. Give both, or neither.")
     if {"from", "to"} <= set(table):

@@ -3,22 +3,25 @@
 import csv
 import io
 import re
+from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
+import numpy as np
 import pandas as pd
 
 from engine.errors import PomariumError
-from scheduler.tables.workbook import MAX_CELLS, MAX_COLUMNS, is_workbook, too_large, workbook_rows
+from scheduler.tables.workbook import check_cells, is_workbook, too_large, workbook_rows
 
 MAX_BYTES = 256 << 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_ROWS = 200  # headings are looked for among these
-CHUNK_ROWS = 20_000
+CHUNK_CELLS = 100_000
 SEPARATORS = {"\t": 1, ";": 1, "|": 1, ",": 0.7}  # A comma counts for less, since it may be a decimal mark.
 END = "\x00"
 WORD = re.compile(r"\S+(?: [AaPp][Mm]?(?!\S))?")  # AM and PM stay with their time.
@@ -45,7 +48,9 @@ class Grid:
 
 def read_text(path: Path, name: str) -> str:
     _check_size(path, name)
-    found = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # Tables of numbers look like no language, so its scores of language say nothing, and the order here decides.
+    fitting = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if found is None or str(found)[:4096].count("\x00") > 100:
         raise PomariumError(f"{name}: this is not a text file or a workbook. Save it as CSV (UTF-8) or xlsx.")
     return str(found).replace("\x00", "")
@@ -117,17 +122,22 @@ def _aligned_rows(text: str, head: list[str]) -> Iterator[tuple[int, list[str]]]
 
 
 def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, decimal_point: bool) -> Grid:
-    filled = (pair for pair in rows if any(pair[1]))
-    widths: list[int] = []
-    parts, widest = [], 0
-    while chunk := dict(islice(filled, CHUNK_ROWS)):
-        widths += map(len, chunk.values())
-        widest = max(widest, *widths[-len(chunk) :])
-        if widest > MAX_COLUMNS or widest * len(widths) > MAX_CELLS:
-            raise too_large(name, f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
-        columns = dict(enumerate(zip_longest(*chunk.values(), fillvalue="")))
-        parts.append(pd.DataFrame(columns, index=list(chunk), dtype="str"))
-    if not parts:
-        return Grid(pd.DataFrame(), pd.Series())
-    cells = pd.concat(parts).fillna("").apply(lambda column: column.str.strip())
-    return Grid(cells[(cells != "").any(axis=1)], pd.Series(widths, cells.index), sheet, decimal_point)
+    """Cells are gathered in one flat run: a list kept for each row would have the garbage collector take most time."""
+    lines, widths, parts, widest = array("q"), array("q"), [], 0
+    run = [""]  # what short rows are padded with
+    for line, row in rows:
+        if any(row):
+            lines.append(line)
+            widths.append(len(row))
+            run += row
+            if len(row) > widest or len(run) > CHUNK_CELLS:
+                widest = max(widest, len(row))
+                check_cells(widest, widest * len(lines), name)
+                parts.append(pd.Series(run, dtype="str"))
+                run = []
+    check_cells(widest, widest * len(lines), name)
+    flat = pd.concat([*parts, pd.Series(run, dtype="str")]).str.strip().array
+    width = pd.Series(np.asarray(widths), np.asarray(lines))
+    start = (width.cumsum() - width + 1).to_numpy()
+    cells = pd.DataFrame({at: flat.take(np.where(width > at, start + at, 0)) for at in range(widest)}, width.index)
+    return Grid(cells[(cells != "").any(axis=1)], width, sheet, decimal_point)

@@ -7,11 +7,11 @@ import pandas as pd
 from scheduler.tables.errors import refuse_first
 
 NO_VALUE = r"(?i)|-+|[–—?.]|n/?a|#n/a|n\.a\.|nan|null|none"
-PLAIN = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?"
-EITHER = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"  # 1,234 is a thousand to some and one to others.
+PLAIN = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+EITHER = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 is a thousand to some and one to others.
 WRITTEN_WITH = {
-    ".": rf"{PLAIN}|[-+]?[1-9]\d{{0,2}}([, '’]\d{{3}})+(\.\d*)?",
-    ",": r"[-+]?(\d+,?\d*|,\d+)([eE][-+]?\d{1,3})?|[-+]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?",
+    ".": rf"{PLAIN}|[-+]?[1-9][0-9]{{0,2}}([, '’][0-9]{{3}})+(\.[0-9]*)?",
+    ",": r"[-+]?([0-9]+,?[0-9]*|,[0-9]+)([eE][-+]?[0-9]{1,3})?|[-+]?[1-9][0-9]{0,2}([. '’][0-9]{3})+(,[0-9]*)?",
 }
 
 
@@ -30,6 +30,8 @@ def read_numbers(cells: pd.Series, name: str, mark: str | None, bare_point: bool
     A value such as 1,234 follows the rest of its column, or else `mark`, which the file's other columns show.
     Failing both, 1.234 is a decimal if `bare_point`, 1,234 is a thousand if `whole`, and anything else is refused.
     """
+    if bare_point and mark != "," and cells.str.fullmatch(r"(-?[0-9]{1,15}(\.[0-9]+)?)?").all():  # most files
+        return cells.where(cells != "").astype("float64[pyarrow]").astype("float64")
     cells = cells.str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.replace("−", "-")
     point, comma = (cells.str.fullmatch(pattern) for pattern in WRITTEN_WITH.values())
     if (either := cells.str.fullmatch(EITHER)).any():

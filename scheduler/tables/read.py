@@ -26,6 +26,7 @@ class Table:
     kind: Kind
     rows: pd.DataFrame  # indexed by line; those of the kind's columns that the file has
     sheet: str = ""
+    unused: tuple[str, ...] = ()  # headings that have values under them, and stand for none of the kind's columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,9 @@ def _header(grid: Grid, kinds: list[Kind], mapping: dict[str, str]) -> Header:
 def _body(grid: Grid, line: int, name: str) -> pd.DataFrame:
     """The rows under their headings, less repeats of the headings and a last row of totals."""
     body = grid.below(line, name)
-    body = body[(body != grid.cells.loc[line]).any(axis=1)].set_axis(numbered(grid.cells.loc[line]), axis=1)
+    body = body[(body != grid.cells.loc[line]).any(axis=1) & (body[0] != "```")].set_axis(
+        numbered(grid.cells.loc[line]), axis=1
+    )
     if len(body) and re.fullmatch(r"(grand )?totals?|sum|average", words(next(filter(None, body.iloc[-1])))):
         return body.iloc[:-1]
     return body
@@ -135,7 +138,8 @@ def _table(header: Header, name: str, mapping: dict[str, str], day_order: str | 
             for ours, each in cells.items()
         }
     place = f"{name}, sheet {grid.sheet}" if grid.sheet else name
-    return Table(header.kind, typed_rows(cells, header.kind, place, day_order, grid.decimal_point), grid.sheet)
+    unused = tuple(heading for heading in body if heading not in columns.values() and (body[heading] != "").any())
+    return Table(header.kind, typed_rows(cells, header.kind, place, day_order, grid.decimal_point), grid.sheet, unused)
 
 
 def _is_units(row: pd.Series) -> bool:

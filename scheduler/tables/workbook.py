@@ -21,6 +21,11 @@ def too_large(name: str, limit: str) -> PomariumError:
     return PomariumError(f"{name}: the table is past the limit of {limit}. Split it into smaller files.")
 
 
+def check_cells(columns: int, cells: int, name: str) -> None:
+    if columns > MAX_COLUMNS or cells > MAX_CELLS:
+        raise too_large(name, f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+
+
 def is_workbook(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
@@ -70,8 +75,7 @@ def _check_size(path: Path, name: str) -> None:
                     places = re.findall(rb"""\br=["']([A-Z]{1,7})(\d{1,12})["'](?![^<>]{0,99}/>)""", block)
                     rows = max([rows, *(int(row) for _, row in places)])
                     columns = max([columns, *map(_column_number, {letters for letters, _ in places})])
-            if columns > MAX_COLUMNS or (cells := cells + rows * columns) > MAX_CELLS:
-                raise too_large(name, f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+            check_cells(columns, cells := cells + rows * columns, name)
 
 
 def _column_number(letters: bytes) -> int:

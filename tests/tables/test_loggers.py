@@ -43,6 +43,26 @@ SAMPLES = {
         '"RF, % (LGR S/N: 71, SEN S/N: 71)"\n1;21.06.2025 14:00:00;20,125;55,500\n2;21.06.2025 14:01:00;;-888,88\n',
         {("71", AIR): 20.125, ("71", RH): 55.5},
     ),
+    "HOBOware with the date and time apart": (
+        '"#","Date","Time, GMT+01:00","Temp, °C (LGR S/N: 71, SEN S/N: 1, LBL: soil)",'
+        '"Temp, °C (LGR S/N: 71, SEN S/N: 2)"\n'
+        "1,21/06/2025,13:00:00,15.0,20.0\n",
+        {("71", AIR): 20},
+    ),
+    "HOBOmobile": (
+        'Serial Number:71\n"Date Time - GMT -05:00","Temp, (*F)","RH, (%)","DewPt, (*F)"\n'
+        "2025-06-21 07:00:00,68,55,51\n",
+        {("71", AIR): 20, ("71", RH): 55},
+    ),
+    "HOBOlink": (
+        '"Line#","Date","Temperature (S-TMB 71:1-1), *C","Temperature (S-THB 71:2-1), *C","RH (S-THB 71:2-2), %"\n'
+        "1,06/21/25 07:00:00 -0500,15,20,55\n",
+        {("71", AIR): 20, ("71", RH): 55},
+    ),
+    "a temperature beside the soil's": (
+        "time,temperature,soil_temperature,moisture\n2025-06-21 12:00,２０,15,0.3\n",
+        {("Row 3", AIR): 20},
+    ),
     "HOBOconnect": (
         "#,Date-Time (PDT),Ch:1 - Temperature (°C),Ch:2 - RH (%),Dew Point (°C)\n1,6/21/2025 5:00,20,55,11\n",
         {("Row 3", AIR): 20, ("Row 3", RH): 55},
@@ -174,6 +194,11 @@ def test_a_file_with_no_zone_names_its_sensors_and_the_option(saved):
         read_readings(*saved(TOA5))
 
     assert raised.value.sensors == ["4512", "4512 1", "4512 2"]
+
+
+def test_an_offset_with_no_sign_is_not_taken_for_utc(saved):
+    with pytest.raises(NeedsTimezone):
+        read_readings(*saved(HOBOWARE.replace("GMT-05", "GMT 05")))
 
 
 def test_rows_that_run_over_midnight_settle_the_order_of_dates(saved):

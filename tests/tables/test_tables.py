@@ -48,6 +48,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
             kinds.BLOCKS,
             ["A", 46.125, 11.5, "Europe/Rome", "tall-spindle", 4.0468564224],
         ),
+        ("block,lat,lon\nA,46.5,−11.35", kinds.BLOCKS, ["A", 46.5, -11.35]),
         ("block,year,Harvest (t),Harvest\nA,2025,1.5,45900", kinds.SEASONS, ["A", 2025, date(2025, 8, 31), 1500]),
         ('block,year,harvest_kg\nA,2025,"12,345.5"', kinds.SEASONS, ["A", 2025, 12345.5]),
         ("block,year,yield\n,,t\nA,2025,2", kinds.SEASONS, ["A", 2025, 2000]),
@@ -68,6 +69,7 @@ def test_exported_trees_read_back_with_empty_counts_still_empty(saved):
 
     assert (table.kind, table.rows.block[2]) == (kinds.TREE_COUNTS, "=A")
     assert table.rows.fruit_count[2] is pd.NA
+    assert table.unused == ("x", "y")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_exported_trees_read_back_with_empty_counts_still_empty(saved):
         ("block,tree,date,pears\nA,1,2025-06-01,5", "pears"),
         ("block,system\nA,hedge", "hedge.*tall-spindle"),
         ("block,timezone\nA,Mars", "not a time zone"),
-        ("block,cultivar\nA,Gala\nA,Fuji", "line 3.*repeats"),
+        ("block,cultivar\nA,Gala\na,Fuji", "line 3.*repeats"),
         ("tree,count,count\n1,2,3", "two columns"),
         ("row,position,count\n1,,3", "names no tree"),
         ('block,date,notes\nA,2025-06-01,"open\nB,2025-06-02,', "line 2: a cell never ends"),
