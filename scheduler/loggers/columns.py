@@ -148,4 +148,4 @@ def read_values(cells: Cells, mark: str | None, name: str) -> tuple[Channel, Flo
         if found.quantity not in SCORED:
             return None
         refuse_first(unread != "", unread, name, "is not a number. Correct the column, or remove it.")
-    return found, values.to_numpy(), int(marked.sum()), list(unread.index) if found.quantity in SCORED else []
+    return found, values.to_numpy(), int(marked.sum()), list(unread.index)

@@ -35,6 +35,8 @@ def read_numbers(cells: pd.Series, name: str, mark: str | None, bare_point: bool
     cells = cells.str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.replace("−", "-")
     point, comma = (cells.str.fullmatch(pattern) for pattern in WRITTEN_WITH.values())
     if (either := cells.str.fullmatch(EITHER)).any():
+        if cells[either].str.contains(",").all() and cells.str.fullmatch("[1-9][0-9]{2}").any():
+            mark = "."  # 1,046 beside 955 is a thousand, whatever other columns do.
         if not (mark := decimal_mark([cells]) or mark):
             is_open = either & cells.str.contains(",").map({True: not whole, False: not bare_point})
             refuse_first(is_open, cells, name, "may be a decimal or thousands. Write it as 1234, or as 1.2340.")

@@ -182,6 +182,12 @@ def test_codes_wet_nights_and_lux_are_noted(saved):
     assert all(part in notes for part in ("left out: 3.", "saturation: 1.", "54 lux"))
 
 
+def test_thousands_are_not_taken_for_decimals_beside_a_column_of_decimal_commas(saved):
+    rows = read_readings(*saved("time;par;rh\n2025-06-21 12:00;1,046;55,5\n2025-06-21 13:00;955;55,125\n"), "UTC").rows
+
+    assert list(rows.value) == [1046, 955, 55.5, 55.125]
+
+
 def test_a_header_with_no_rows_gives_no_readings_and_says_so(saved):
     for text in (TOA5[: TOA5.index('"2025')], "time,sensor,par\n"):
         readings = read_file(*saved(text))
