@@ -1,12 +1,12 @@
-"""How long each page takes to answer in Chromium on a block of 50,000 made-up trees, beside a block of 100."""
+"""How long each page takes to answer in Chromium with 50,000 made-up trees and five seasons, beside 100 trees."""
 
-import json
+import io
 import os
 import shutil
 import subprocess
 import sys
 import time
-from datetime import date
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,74 +16,102 @@ import pandas as pd
 import typer
 from playwright.sync_api import Page, sync_playwright
 
-from db import blocks, scans, trees
-from db.connect import writing
-from engine.orchard.previews import POINT
+from scheduler.details import Details
 from scheduler.farm import Farm
+from scheduler.importing import take_in
 
-ROW_TREES = 100
-MEASURED = ["x", "y", "z", "east_m", "north_m", "height_m", "fruit_diameter_mm"]
-STEPS = {  # what is pressed, and what shows that the page has answered
-    "scans": ("link", "Scans", "All scans"),
-    "tree": ("link", "Tree", "The block's average"),
-    "map": ("link", "Yield map", "Download CSV"),
-    "colour": ("radio", "Fruit size", "Fruit diameter, mm"),
-    "colour_back": ("radio", "Fruit count", "Fruit seen on the tree"),
+ROW_TREES, BLOCK_ROWS, SEASONS = 100, 50, range(2021, 2026)
+LINKS = {  # each page, and what shows that it has answered
+    "Scans": "Count the fruit",
+    "Surveys": "A change here holds",
+    "Review": "Nothing needs a look",
+    "Blocks": "All blocks",
+    "Settings": "Count all scans again",
+    "Tree": "History",
+    "Yield map": "Download CSV",
 }
+COLOURS = {"Fruit size": "Fruit diameter, mm", "Count": "Fruit on the tree"}
+# The click and the wait are both in the page, so that the time holds nothing of Playwright's own.
+TIMED = """async ([control, sign]) => {
+    const start = performance.now();
+    control?.click();
+    while (!document.body.textContent.includes(sign)) await new Promise(done => setTimeout(done, 5));
+    return (performance.now() - start) / 1000;
+}"""
 
 
-def plant(farm: Farm, count: int) -> None:
-    """A scan for each row, with a token preview and no fruit rows."""
-    rng, number = np.random.default_rng(0), np.arange(ROW_TREES) + 1
-    with writing(farm.database) as conn:
-        block_id = blocks.ensure_block(conn, "Benchmark")
-        for row in range(count // ROW_TREES):
-            places = pd.DataFrame({"lon": 7 + (number + row % 5 * 110) * 1.5e-5, "lat": 50 + row // 5 * 3e-5})
-            seen = pd.DataFrame({"tree_id": trees.add_trees(conn, block_id, places), "number": number, "flags": ""})
-            seen[MEASURED] = rng.normal(70, 4, (ROW_TREES, len(MEASURED)))
-            facts = {
-                "block_id": block_id,
-                "name": f"row-{row}.laz",
-                "sha256": str(row),
-                "captured_on": date(2026, 8, 1),
-            }
-            facts |= {"points": 1, "model_version": "none", "tree_count": ROW_TREES, "notes": ""}
-            scans.add_scan(conn, facts, seen.assign(fruit_count=rng.poisson(90, ROW_TREES)), pd.DataFrame())
-            points, fruit_m = np.zeros(1, POINT), np.zeros((0, 4))
-            np.savez(farm.preview_file(str(row)), points_0=points, points_1=points, fruit_0=fruit_m, fruit_1=fruit_m)
+def plant(farm: Farm, count: int) -> float:
+    """A table of counts for each season, through the usual import. Returns the seconds that one takes."""
+    rng, (row, position) = np.random.default_rng(0), np.divmod(np.arange(count), ROW_TREES)
+    block, row = np.divmod(row, BLOCK_ROWS)
+    trees = pd.DataFrame({"block": [f"Block {n + 1}" for n in block], "row": row + 1, "position": position + 1})
+    trees = trees.assign(lon=7 + (position + block % 5 * 110) * 1.5e-5, lat=50 + (row + block // 5 * 53) * 3e-5)
+    felled, start = rng.random(count), time.perf_counter()
+    for age, year in enumerate(SEASONS):
+        counts = trees.assign(date=f"{year}-08-20", fruit=rng.poisson(90, count), fruit_size=rng.normal(70, 4, count))
+        counts["status"] = np.where(felled < 0.01 * age, "missing", "counted")
+        take_in(farm, io.BytesIO(counts.round(7).to_csv(index=False).encode()), Details(f"{year}.csv"))
+    return (time.perf_counter() - start) / len(SEASONS)
 
 
-def time_pages(page: Page, count: int, port: int) -> dict[str, float]:
-    seconds: dict[str, list[float]] = {name: [] for name in STEPS}
-    with TemporaryDirectory() as folder:
-        plant(Farm(Path(folder)), count)
-        command = [sys.executable, "-m", "cli", "serve", "--port", str(port)]
-        settings = os.environ | {"POMARIUM_DATA": folder, "POMARIUM_DATABASE_URL": ""}
-        with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL) as server:
-            try:
-                time.sleep(12)  # for the server and its worker to finish starting
-                page.goto(f"http://127.0.0.1:{port}")
-                for name, (role, label, sign) in list(STEPS.items()) * 3:
-                    time.sleep(2)  # Without a GPU, the browser is still drawing the last view.
-                    control = page.get_by_role(role, name=label).first  # type: ignore[arg-type]
-                    control.wait_for()
-                    start = time.perf_counter()
-                    control.dispatch_event("click")
-                    page.wait_for_function("sign => document.body.textContent.includes(sign)", arg=sign, polling=10)
-                    seconds[name].append(time.perf_counter() - start)
-            finally:
-                server.terminate()
-    return {name: round(median(times), 2) for name, times in seconds.items()}
+def time_round(page: Page) -> dict[str, float]:
+    def timed(role: str, name: str, sign: str) -> float:
+        time.sleep(3)  # Without a GPU, the browser is still drawing the last view.
+        control = page.get_by_role(role, name=name).first  # type: ignore[arg-type]
+        return float(page.evaluate(TIMED, [control.element_handle(), sign]))
+
+    seconds = {name: timed("link", name, sign) for name, sign in LINKS.items()}
+    seconds["Change of colour"] = max(timed("radio", name, sign) for name, sign in COLOURS.items())
+    box = page.get_by_test_id("stDeckGlJsonChart").bounding_box()
+    assert box
+    for step in range(200):
+        page.mouse.move(box["x"] + box["width"] / 2 + 40 + step, box["y"] + box["height"] / 2 - 1 - step % 30)
+        time.sleep(2 if step == 0 else 0.5)
+        if page.locator(".deck-tooltip").is_visible():
+            break
+    time.sleep(3)
+    page.evaluate("() => { const now = Date.now(); window.clock = Date.now; Date.now = () => now }")
+    page.mouse.down()
+    time.sleep(3)  # deck.gl finds the mark on the press, by drawing them all again.
+    start = time.perf_counter()
+    page.mouse.up()
+    page.evaluate(TIMED, [None, "History"])
+    seconds["Click on the map"] = time.perf_counter() - start
+    page.evaluate("() => { Date.now = window.clock }")
+    return seconds
 
 
-def main(count: int = 50_000, port: int = 8599) -> None:
-    with sync_playwright() as playwright:
+def time_pages(page: Page, folder: Path, count: int, port: int) -> dict[str, dict[str, float]]:
+    """The first visit after the server starts, and the median of three later ones."""
+    imported = {} if folder.exists() else {"Import a season": plant(Farm(folder), count)}
+    command, rounds = [sys.executable, "-m", "cli", "serve", "--port", str(port)], defaultdict(list)
+    settings = os.environ | {"POMARIUM_DATA": str(folder), "POMARIUM_DATABASE_URL": ""}
+    with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL) as server:
+        try:
+            time.sleep(15)  # for the server and its worker to finish starting
+            page.goto(f"http://127.0.0.1:{port}/settings")
+            for _ in range(4):
+                for name, seconds in time_round(page).items():
+                    rounds[name].append(seconds)
+        finally:
+            server.terminate()
+    first = {name: times[0] for name, times in rounds.items()}
+    return {"first": first | imported, "later": {name: median(times[1:]) for name, times in rounds.items()}}
+
+
+def main(count: int = 50_000, port: int = 8599, keep: Path | None = None) -> None:
+    """`--keep FOLDER` saves the made-up farms there, which makes the next run quicker."""
+    with sync_playwright() as playwright, TemporaryDirectory() as scratch:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
         )
-        small, large = (time_pages(browser.new_page(), size, port) for size in (ROW_TREES, count))
-    ratios = {name: round(large[name] / small[name], 1) for name in STEPS}
-    print(json.dumps({"small_s": small, "large_s": large, "large_over_small": ratios}, indent=2))
+        figures: dict[tuple[int, str], dict[str, float]] = {}
+        for size in (ROW_TREES, count):
+            with browser.new_page(viewport={"width": 1440, "height": 900}) as page:
+                timed = time_pages(page, Path(keep or scratch) / str(size), size, port)
+            figures |= {(size, visit): seconds for visit, seconds in timed.items()}
+    table = pd.DataFrame(figures)
+    print(table.assign(ratio=table[count, "later"] / table[ROW_TREES, "later"]).round(2).to_string())
 
 
 if __name__ == "__main__":

@@ -25,10 +25,13 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(serve.serve)
 app.command("import")(records.import_files)
-for command in (records.export, records.recount, inspect.inspect):
-    app.command()(command)
-for command in (segment.segment, simulate.simulate, train.train, train.evaluate):
-    app.command()(command)
+app.command()(records.export)
+app.command()(records.recount)
+app.command()(inspect.inspect)
+app.command()(segment.segment)
+app.command()(simulate.simulate)
+app.command()(train.train)
+app.command()(train.evaluate)
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ def serve(port: Port = 8501, host: Host = "127.0.0.1") -> None:
 def demo(port: Port = 8501, host: Host = "127.0.0.1") -> None:
     """Simulate an orchard, count it and serve it, apart from your own records."""
     from dashboard.server import run_server
-    from scheduler.demo_plan import queue_demo
+    from scheduler.demo.plan import queue_demo
     from scheduler.farm import demo_farm
 
     farm = demo_farm()

@@ -83,7 +83,9 @@ def trees(farm: Farm, block: pd.Series) -> None:
     if len(aside := data.ask(farm, stored.set_aside, block.name)):
         st.subheader("Removed and merged trees", anchor=False)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            tree_id = st.selectbox("Tree", aside.index, format_func=lambda key: f"{aside.name[key]} (no. {key})")
+            tree_id: int = st.selectbox(
+                "Tree", list(aside.index), format_func=lambda key: f"{aside.name[key]} (no. {key})"
+            )
             if st.button("Bring it back"):
                 widgets.attempt(partial(corrections.restore_tree, farm, tree_id), "It is back.")
 

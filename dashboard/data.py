@@ -14,7 +14,8 @@ from scheduler.farm import Farm
 from scheduler.orchard import yields
 from scheduler.orchard.yields import View
 
-Arguments, Answer = ParamSpec("Arguments"), TypeVar("Answer")
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 Revisions = tuple[tuple[int, int], ...]  # some blocks' ids and revisions
 Pulse = tuple[Revisions, int | None, tuple[int, ...]]
 
@@ -22,6 +23,7 @@ Pulse = tuple[Revisions, int | None, tuple[int, ...]]
 def ask(
     farm: Farm,
     query: Callable[Concatenate[Connection, Arguments], Answer],
+    /,
     *args: Arguments.args,
     **more: Arguments.kwargs,
 ) -> Answer:
@@ -74,6 +76,11 @@ def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.
     table = figures(farm, at, view)
     before = figures(farm, at, against)["count"] if against else pd.Series(None, table.index, "Int64")
     return table.assign(before=before, change=table["count"] - before)
+
+
+def warm_up(farm: Farm) -> None:
+    """Read what the first page shows, before anyone asks for it."""
+    figures(farm, revisions(farm), yields.latest_view(all_surveys(farm)))
 
 
 def unfinished_jobs(farm: Farm) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from dashboard import data, widgets
 from dashboard.sketch import sketch
+from dashboard.wording import plain
 from db import captures
 from engine.orchard.poses import apply, flatten
 from scheduler.details import Start
@@ -50,7 +51,7 @@ def _choose(farm: Farm, capture: pd.Series, trees: pd.DataFrame, blocks: pd.Data
             return f"{index + 1}. They are new trees: number them for me"
         ends = (flatten(np.vstack([end, known[["lon", "lat"]]]))[1:] for end in places[index][[0, -1]])
         first, last = (known.name.iloc[np.linalg.norm(around_m, axis=1).argmin()] for around_m in ends)
-        return widgets.plain(f"{index + 1}. It runs from about {first} to {last}")
+        return plain(f"{index + 1}. It runs from about {first} to {last}")
 
     index = st.radio("Likeliest first", range(len(places)), format_func=described, key=f"option_{capture.id}")
     floating = capture.options[index]["floating"]

@@ -5,12 +5,14 @@ import ipaddress
 import os
 import socket
 from functools import partial
+from threading import Thread
 
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from dashboard.app import show_app
+from dashboard.data import warm_up
 from dashboard.layer_data import layer_routes
 from engine.errors import PomariumError
 from scheduler.farm import Farm
@@ -42,6 +44,7 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     guards = [Middleware(TrustedHostMiddleware, allowed_hosts=names)]
     app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
+    Thread(target=warm_up, args=(farm,), daemon=True).start()
     with running_worker(farm):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})
 

@@ -12,14 +12,15 @@ from dashboard.maps import outline_rings
 from engine.arrays import Floats
 from engine.orchard.poses import apply, to_degrees
 
-HTML = """<canvas></canvas>
-<div><button title="Zoom in">+</button><button title="Zoom out">−</button><button>Undo</button></div>"""
+HTML = """<main><canvas></canvas>
+<nav><button title="Zoom in">+</button><button title="Zoom out">−</button><button>Undo</button></nav></main>"""
 CSS = """
-canvas {width: 100%; height: 420px; display: block; touch-action: none; cursor: crosshair; background: #f0f2e8}
-div {position: absolute; top: 8px; right: 8px}
+canvas {width: 100%; height: 100%; display: block; touch-action: none; cursor: crosshair; background: #f0f2e8}
+main {position: relative; height: 420px}
+nav {position: absolute; top: 8px; right: 8px}
 button {min-width: 36px; height: 36px; margin-left: 4px; background: white; border: 1px solid #ccc; font: inherit}
 """
-BORDER_M, EMPTY_M = 4, 250
+BORDER_M, EMPTY_M, HEIGHT_PX = 4, 250, 420
 
 _plan = st.components.v2.component(
     "sketch", html=HTML, css=CSS, js=Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -61,7 +62,7 @@ def sketch(
         "tiles": tiles,
         "most": most,
     }
-    points = _plan(key=key, data=content, default={"points": []}, on_points_change=lambda: None).points
+    points = _plan(key=key, data=content, default={"points": []}, on_points_change=lambda: None, height=HEIGHT_PX).points
     if credit:
         st.caption(f"Imagery: {credit}")
     return list(points)

@@ -28,7 +28,7 @@ def delete_capture(conn: Connection, capture_id: int) -> None:
     conn.execute(delete(CaptureRow).where(CaptureRow.id == capture_id))
 
 
-def find_captures(conn: Connection, capture_ids: Iterable[int] | None = None, **wanted: Any) -> pd.DataFrame:
+def find_captures(conn: Connection, capture_ids: Iterable[int] | None = None, /, **wanted: Any) -> pd.DataFrame:
     """Oldest first, indexed by id, with the table's columns. `wanted` gives values that they must have."""
     query = select(CaptureRow).filter_by(**wanted).order_by(CaptureRow.id)
     found = read(conn, query if capture_ids is None else query.where(among(CaptureRow.id, capture_ids)))
@@ -64,9 +64,9 @@ def found_in(conn: Connection, capture_id: int) -> pd.DataFrame:
     return read(conn, query.order_by(SightingRow.number)).set_index("id")
 
 
-def link(conn: Connection, tree_ids: "pd.Series[int]") -> None:
-    """`tree_ids` is indexed by sighting."""
-    update_rows(conn, SightingRow, tree_ids.to_frame("tree_id"))
+def link(conn: Connection, links: pd.DataFrame) -> None:
+    """`links` is indexed by sighting, and has tree_id."""
+    update_rows(conn, SightingRow, links)
 
 
 def replace_verdicts(conn: Connection, capture_id: int, verdicts: pd.DataFrame) -> None:
@@ -108,8 +108,8 @@ def evidence(conn: Connection, tree_ids: Iterable[int], day: date | None) -> tup
     )
     dated = [CaptureRow.day == day] * (day is not None)
     return tuple(
-        read(conn, query.where(among(model.tree_id, wanted), *dated))
-        for query, model in zip(queries, (SightingRow, FixRow, SightingRow), strict=True)
+        read(conn, query.where(among(tree_id, wanted), *dated))
+        for query, tree_id in zip(queries, (SightingRow.tree_id, FixRow.tree_id, SightingRow.tree_id), strict=True)
     )
 
 

@@ -1,10 +1,12 @@
 """Between tables and DataFrames."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import Boolean, Connection, Float, Integer, Select, String, bindparam, insert, update
 
 from db.models.base import Base
@@ -14,13 +16,14 @@ KINDS = ((Boolean, "bool"), (Integer, "Int64"), (Float, "float64"), (String, "st
 
 def read(conn: Connection, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
     """Each column has its own type, even with no rows, or nothing but NULL."""
-    result = conn.execute(query)
-    names, columns = list(result.keys()), query.selected_columns
-    values = list(zip(*result.all(), strict=True)) or [()] * len(names)
-    return pd.DataFrame(dict(zip(names, map(_typed, columns, values), strict=True)), copy=False)
+    with conn.execute(query) as result:  # The driver's own tuples: SQLAlchemy's rows take three times as long.
+        names, rows = list(result.keys()), result.cursor.fetchall()
+    values = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(names)).reshape(-1, len(names)).T
+    columns = (_typed(conn, column, cells) for column, cells in zip(query.selected_columns, values, strict=True))
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
 
 
-def _typed(column: Any, values: tuple[Any, ...]) -> Any:
+def _typed(conn: Connection, column: Any, values: NDArray[Any]) -> Any:
     match next((kind for stored, kind in KINDS if isinstance(column.type, stored)), None):
         case "Int64" if getattr(column, "nullable", True):
             numbers = np.array(values, float)
@@ -28,14 +31,15 @@ def _typed(column: Any, values: tuple[Any, ...]) -> Any:
         case "str":
             return pd.array(values, "str")
         case None:
-            return pd.Series(np.fromiter(values, object, len(values)), dtype=object)
+            convert = column.type.dialect_impl(conn.dialect).result_processor(conn.dialect, None)
+            return pd.Series(np.frompyfunc(convert, 1, 1)(values) if convert else values, dtype=object)
         case kind:
             return np.array(values, kind.lower())
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With NULL for what is unknown."""
-    columns = [np.where(column.isna(), None, column.to_numpy(object)).tolist() for _, column in table.items()]  # type: ignore[call-overload]
+    columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in table.items()]
     names = table.columns.tolist()
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 

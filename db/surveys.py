@@ -38,7 +38,11 @@ def replace_counts(conn: Connection, trees: pd.DataFrame, day: date | None, coun
 
 def sum_up(conn: Connection, survey_ids: Iterable[int]) -> None:
     """Bring the surveys' totals up to date, and drop any that is left empty."""
-    sums = {"trees": func.count(), "counted": func.count(CountRow.count), "total": func.sum(CountRow.count)}
+    sums: dict[str, Any] = {
+        "trees": func.count(),
+        "counted": func.count(CountRow.count),
+        "total": func.sum(CountRow.count),
+    }
     figures = {
         name: select(each).where(CountRow.survey_id == SurveyRow.id).scalar_subquery() for name, each in sums.items()
     }

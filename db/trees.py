@@ -70,7 +70,7 @@ def set_values(conn: Connection, tree_ids: Iterable[int], **values: Any) -> None
 def hand_over(conn: Connection, old_id: int, new_id: int, *, sightings: bool) -> None:
     """Make every record of one tree the other's, in whatever table, unless the other has one in its place."""
     for table in Base.metadata.sorted_tables:
-        for column in (key.parent for key in table.foreign_keys if key.references(TreeRow.__table__)):
+        for column in (key.parent for key in table.foreign_keys if key.column.table is TreeRow.__table__):
             if table is CountRow.__table__ or (table is SightingRow.__table__ and not sightings):
                 continue
             other, moving = table.alias(), update(table).where(column == old_id).values({column: new_id})

@@ -14,6 +14,7 @@ from scheduler.orchard.outlines import read_outlines
 from scheduler.scans.intake import Receipt, submit_scan
 from scheduler.tables import kinds
 from scheduler.tables.read import read_table
+from scheduler.words import some_of
 
 TABLES = {kinds.BLOCKS: blocks.store_blocks, kinds.SEASONS: blocks.store_seasons}
 
@@ -32,9 +33,10 @@ def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
             with writing(farm.database) as conn:
                 return Receipt(sha256, message=blocks.store_outlines(conn, outlines, details))
         table = read_table(path, details.name, None, details.columns, details.date_order)
+        unused = f" These columns were not used: {some_of(list(table.unused))}." if table.unused else ""
         if table.kind is kinds.TREE_COUNTS:
-            return Receipt(sha256, message=count_tables.store_counts(farm, table.rows, path, sha256, details))
+            return Receipt(sha256, message=count_tables.store_counts(farm, table.rows, path, sha256, details) + unused)
         if table.kind not in TABLES:
             raise PomariumError(f"{details.name}: tables of {table.kind.name} cannot be stored.")
         with writing(farm.database) as conn:
-            return Receipt(sha256, message=TABLES[table.kind](conn, table.rows))
+            return Receipt(sha256, message=TABLES[table.kind](conn, table.rows) + unused)

@@ -16,7 +16,7 @@ from db.connect import writing
 from db.jobs import Job
 from db.models.system import Status
 from engine.errors import PomariumError
-from scheduler.demo_plan import SIMULATE_ROW
+from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW
 from scheduler.farm import Farm
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 
@@ -24,7 +24,8 @@ from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 HANDLERS = {
     COUNT_SCAN: "scheduler.scans.counting:count_scan",
     RECOUNT_SCAN: "scheduler.scans.counting:recount_scan",
-    SIMULATE_ROW: "scheduler.demo:simulate_row",
+    SIMULATE_ROW: "scheduler.demo.rows:simulate_row",
+    SIMULATE_RECORDS: "scheduler.demo.records:simulate_records",
 }
 MOST_ATTEMPTS = 3
 POLL_S, HEARTBEAT_S = 0.25, 1.0

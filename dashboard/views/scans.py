@@ -16,7 +16,7 @@ from db import captures
 from db.models.captures import Source
 from db.models.system import Status
 from engine.names import SCAN_SUFFIXES, Stage, Units, Up
-from scheduler.demo_plan import DEMO_BLOCKS
+from scheduler.demo.plan import DEMO_BLOCKS
 from scheduler.details import EARLIEST, Details, Start
 from scheduler.farm import Farm
 from scheduler.orchard.yields import View

@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import pandas as pd
@@ -82,7 +82,7 @@ def _one_survey(farm: Farm, survey: pd.Series) -> None:
             if st.button(
                 "Restore" if survey.withdrawn else "Withdraw", help="A withdrawn survey is kept, and counts nowhere."
             ):
-                st.query_params["survey"] = survey_id
+                st.query_params["survey"] = str(survey_id)
                 widgets.attempt(partial(revise_survey, farm, survey_id, withdrawn=not survey.withdrawn))
             if survey.withdrawn and st.button("Delete its files for good", icon=":material/delete:"):
                 widgets.attempt(lambda: [remove_capture(farm, each) for each in files.index], "Deleted.")  # type: ignore[func-returns-value]
@@ -138,7 +138,7 @@ def _map_columns(farm: Farm, content: bytes, details: Details) -> Details:
     return replace(details, columns=chosen, date_order=order)
 
 
-@st.cache_data(max_entries=2, show_spinner=False)
-def _peek(_farm: Farm, content: bytes, name: str) -> pd.DataFrame:
-    with copied_in(_farm, io.BytesIO(content)) as (path, _):
+@lru_cache(maxsize=2)
+def _peek(farm: Farm, content: bytes, name: str) -> pd.DataFrame:
+    with copied_in(farm, io.BytesIO(content)) as (path, _):
         return peek(path, name)

@@ -98,7 +98,7 @@ def _figures(farm: Farm, tree_id: int, seen: pd.Series) -> None:
     if pd.notna(seen.per_tree):
         st.write(
             f"The block's average is {figure(seen.per_tree)} {things} a tree."
-            + " This one was corrected." * seen.corrected
+            + " This one was corrected." * bool(seen.corrected)
         )
     for flag in [] if seen.corrected else seen["flags"].split():
         st.warning(f"{FLAGS[flag]}.")

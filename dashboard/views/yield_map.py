@@ -63,10 +63,9 @@ def _choose_views(surveys: pd.DataFrame) -> tuple[View, View | None]:
     if not labels:
         return View(), None
     view = widgets.choose("Show", "view", labels, latest_view(surveys), width=230)
-    others = {other: label for other, label in labels.items() if other != view and other.stage == view.stage}
-    return view, widgets.choose(
-        "Compare with", "against", {None: "Nothing"} | others, None, width=230
-    ) if others else None
+    others: dict[Any, str] = {key: label for key, label in labels.items() if key != view and key.stage == view.stage}
+    against = others and widgets.choose("Compare with", "against", {"": "Nothing"} | others, "", width=230)
+    return view, against or None
 
 
 def _totals(total: pd.Series, things: str, against: View | None) -> None:

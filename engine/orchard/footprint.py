@@ -12,7 +12,7 @@ from engine.orchard.rows import Rows
 CELL_M = SLICE_M = 0.1
 CELL = np.dtype([("xy_m", "f8", 2), ("ground", "?"), ("tree", "u4"), ("pole", "u4")])  # The last two: a bit a slice.
 COLUMN_M, AROUND_M = 0.17, 0.35
-FOOT = 0b111100  # from 20 to 60 cm: above the grass, and under most limbs
+FOOT, LEAST_FOOT = 0b11110, 3  # the slices from 10 to 50 cm, under most limbs; and how many of them a trunk fills
 POST_SLICES = 12  # Wires fill about six.
 
 
@@ -36,8 +36,9 @@ class Footprint:
     def lacks_tree(self, xy_m: Floats, trees_m: Floats) -> Bools:
         """Against the trees that were found. In a hedge the neighbours close a gap, and only the missing foot tells."""
         column, usual = self._slices("tree", xy_m), self._slices("tree", trees_m)
-        feet_show = np.quantile(np.bitwise_count(usual & FOOT), 0.2) >= 3
-        no_foot = feet_show & (np.bitwise_count(column & FOOT) <= 1)
+        feet_show = np.quantile(np.bitwise_count(usual & FOOT), 0.2) >= LEAST_FOOT
+        # A thin trunk that was missed has often been taken for a stake.
+        no_foot = feet_show & (np.bitwise_count((column | self._slices("pole", xy_m)) & FOOT) < LEAST_FOOT)
         return no_foot | (np.bitwise_count(column) < 0.35 * np.median(np.bitwise_count(usual)))
 
     def verdicts(self, xy_m: Floats, seen: Rows) -> tuple[Bools, Bools]:

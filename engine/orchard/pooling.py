@@ -49,7 +49,7 @@ def _lined_up(scan: pd.DataFrame, pool: pd.DataFrame) -> tuple[pd.DataFrame, Int
 
 def _commonest(steps_m: Floats, within_m: float) -> Floats:
     """The shift that most pairs agree on; none if too few do."""
-    agreeing = max(KDTree(steps_m).query_ball_point(steps_m, within_m), key=len, default=[])
+    agreeing: list[int] = max(KDTree(steps_m).query_ball_point(steps_m, within_m), key=len, default=[])
     return steps_m[agreeing].mean(axis=0) if len(agreeing) >= LEAST_SHARED else np.zeros(3)
 
 

@@ -78,7 +78,9 @@ class Rows:
     def crowd(self, xy_m: Floats) -> Bools:
         """Whether each place is too near these trees for another to have been planted there."""
         along_m, across_m = self.offsets_m(xy_m)
-        return ((np.abs(along_m) < 0.7 * self.spacing_m) & (np.abs(across_m) < CLOSEST_ROWS_M)).any(axis=1)
+        return (
+            np.count_nonzero((np.abs(along_m) < 0.7 * self.spacing_m) & (np.abs(across_m) < CLOSEST_ROWS_M), axis=1) > 0
+        )
 
 
 def find_rows(xy_m: Floats) -> Rows:

@@ -66,12 +66,12 @@ def sightings(found: Segmentation) -> pd.DataFrame:
 
 def _leans_m(found: Segmentation) -> Floats:
     """Each leader's sideways step from its foot to 1 m up, and from there to 2 m. Leaves and pruning do not move it."""
-    axis_m, leaders = found.prediction.votes.centre_m, []
+    axis_m, leaders = found.prediction.votes.centre_m, list[Floats]()
     for base_m, own in zip(found.trees[XYZ].to_numpy(), members(found.stand.of_vote, len(found.trees)), strict=True):
         bands = [own[np.abs(axis_m[own, 2] - base_m[2] - height_m) < 0.15] for height_m in LEADER_HEIGHTS_M]
         path_m = [
             base_m[:2],
-            *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else [np.nan] * 2 for band in bands),
+            *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else np.full(2, np.nan) for band in bands),
         ]
         leaders.append(np.diff(path_m, axis=0))
     return np.reshape(leaders, (-1, len(LEANS)))

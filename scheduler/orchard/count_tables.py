@@ -2,6 +2,7 @@
 
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,11 @@ def store_counts(farm: Farm, rows: pd.DataFrame, copy: Path, sha256: str, detail
             anywhere = not block and len(known) > 1
             block_id = None if anywhere else int(block_ids(conn, pd.Series([block or default])).iloc[0])
             for column, stage in stages.items():
-                facts = {"block_id": block_id, "named": not anywhere, "day": check_day(day, details.name)}
+                facts: dict[str, Any] = {
+                    "block_id": block_id,
+                    "named": not anywhere,
+                    "day": check_day(day, details.name),
+                }
                 facts |= {
                     "name": details.name,
                     "sha256": sha256,
@@ -84,11 +89,11 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
     return rows
 
 
-def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, object]) -> str:
+def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, Any]) -> str:
     rows = rows.reset_index(drop=True).assign(number=range(1, len(rows) + 1), count=rows["count"].mask(rows.gone).array)
     total = rows["count"].sum(min_count=1)
     facts = facts | {"source": Source.TABLE, "tree_count": len(rows), "count": None if pd.isna(total) else int(total)}
-    block = trees.of_block(conn, facts["block_id"] or 0)  # type: ignore[arg-type]
+    block = trees.of_block(conn, facts["block_id"] or 0)
     if _goes_by_place(rows, block):
         refuse_first(rows.lat.isna(), rows.tree, str(facts["name"]), "has no lat and lon, unlike the others. Add them.")
         capture_id = captures.add_capture(conn, **facts, earth_pose=to_degrees(rows[LON_LAT].iloc[0]).tolist())
@@ -97,14 +102,14 @@ def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, ob
         return "" if place(conn, farm, capture_id) else "They wait to be placed, on the Review page."
 
     block_id, capture_id = facts["block_id"], captures.add_capture(conn, **facts)
-    ids = ensure_trees(conn, block_id, rows.tree, keep=False)  # type: ignore[arg-type]
+    ids = ensure_trees(conn, block_id, rows.tree, keep=False)
     captures.replace_findings(conn, capture_id, rows.assign(tree_id=ids), pd.DataFrame())
     placeless = rows.lat.notna() & ids.map(block.lon).isna()
     trees.update_trees(conn, rows.loc[placeless, LON_LAT].set_axis(ids[placeless].to_numpy(int)))
     if placeless.any():
-        name_new_trees(conn, block_id, floating=False)  # type: ignore[arg-type]
-        blocks.locate_block(conn, block_id, *rows[LON_LAT].mean())  # type: ignore[arg-type]
-    retally(conn, ids, facts["day"])  # type: ignore[arg-type]
+        name_new_trees(conn, block_id, floating=False)
+        blocks.locate_block(conn, block_id, *rows[LON_LAT].mean())
+    retally(conn, ids, facts["day"])
     new = rows.tree[~ids.isin(block.index)].tolist()
     return f"These were not known, and are new trees: {some_of(new)}." if new and len(block) else ""
 

@@ -1,6 +1,7 @@
 """Change a survey's day or stage, or withdraw it."""
 
 from datetime import date
+from typing import Any
 
 from db import captures, surveys
 from db.connect import writing
@@ -20,7 +21,7 @@ def revise_survey(
         if survey_id not in known.index:
             raise PomariumError("That survey is no longer stored.")
         old, files = known.loc[survey_id], surveys.capture_ids(conn, survey_id)
-        new = {
+        new: dict[str, Any] = {
             "day": check_day(day or old.day, "The survey"),
             "stage": stage or old.stage,
             "withdrawn": bool(old.withdrawn if withdrawn is None else withdrawn),

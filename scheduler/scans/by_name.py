@@ -54,7 +54,7 @@ def _spot(world: World, row: str, position: int) -> tuple[Floats, Floats] | None
     """Where that tree stands or would stand, and the way in which positions rise there."""
     known, rows = world.trees.reset_index(), world.judge.known.rows
     known = known[known.row.notna() & known.position.notna()]
-    beside_m = np.zeros(2)
+    beside_m: Floats = np.zeros(2)
     if row not in set(known.row):
         others = (
             sorted({int(name) for name in known.row if name.isdecimal()}, key=lambda n: abs(n - int(row)))

@@ -114,7 +114,7 @@ def _lifted(conn: Connection, farm: Farm, capture_id: int) -> Iterator[None]:
     """Take a capture off its trees, to be placed anew. Records of those that only it knew go to their successors."""
     locator, before = _locator(conn, farm, capture_id), captures.trees_of(conn, [capture_id])
     old_ids = locator.sightings.tree_id.dropna()
-    captures.link(conn, pd.Series(None, old_ids.index, "Int64"))
+    captures.link(conn, pd.DataFrame({"tree_id": None}, old_ids.index))
     own = trees.unseen(conn, old_ids).query("added_on.isna()")
     trees.set_values(conn, own.index, key=None, row=None, position=None, lon=None, lat=None, removed=True)
     yield

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from db import blocks, captures, surveys, trees
 from engine.arrays import Floats
-from engine.names import DEFAULT_BLOCK, Flag
+from engine.names import DEFAULT_BLOCK, Flag, Stage
 from engine.orchard.likeness import TRAITS, turned_traits
 from engine.orchard.poses import apply, to_degrees
 from engine.orchard.rows import find_rows
@@ -26,6 +26,7 @@ NOWHERE = "It has no map position, and its trees look like none that are known."
 UNNUMBERED = "The block has trees that are known only by row and position, and it is not clear which of them these are."
 MOST_OPTIONS = 6
 VERDICT_REACH_M = 15
+STEM_COVER = 0.12  # of a whole tree's surface
 
 
 def place(conn: Connection, farm: Farm, capture_id: int, start: Start | None = None) -> bool:
@@ -71,19 +72,26 @@ def attach(conn: Connection, farm: Farm, locator: Locator, placement: Placement,
     lon_lat, known_ids = apply(placement.pose, locator.found.xy_m), pd.Series(placement.tree_ids)
     to_metres = placement.pose @ np.linalg.inv(to_degrees(lon_lat[0]))
     glimpsed, rootless = (seen["flags"].str.contains(flag).to_numpy(bool) for flag in (Flag.GLIMPSED, Flag.NO_TRUNK))
+    bare_stem = (
+        (seen.cover < STEM_COVER).to_numpy() & seen["flags"].str.contains(Flag.DORMANT).to_numpy(bool) & ~glimpsed
+    )
     facts = _moved(locator.found.traits, to_metres, lon_lat).assign(
-        floating=placement.floating, sure=~glimpsed & ~rootless
+        floating=placement.floating, sure=~glimpsed & ~rootless & ~bare_stem
     )
     _refresh(conn, facts[(known_ids >= 0) & facts.sure].set_axis(known_ids[(known_ids >= 0) & facts.sure]))
 
-    new = facts[(known_ids < 0) & ~(glimpsed & rootless)]  # Some leaves of the next row make no tree.
+    # Where a whole tree stood, a bare stem is the stake that it left.
+    gone = seen.gone.to_numpy() | bare_stem & known_ids.map(trees.by_id(conn, known_ids).sure).eq(True).to_numpy()
+
+    # Some leaves of the next row make no tree, nor does a stick among trees in leaf.
+    new = facts[(known_ids < 0) & ~(glimpsed & rootless) & ~(bare_stem & (capture.stage != Stage.DORMANT))]
     new = new.assign(block_id=_homes(conn, capture, new, known_ids[known_ids >= 0]))
     if start and (known_ids < 0).all():
         given = numbers(locator, start).reindex(new.index)
         new = new.join(given[new.block_id == new.block_id[given.position.idxmin()]].astype({"position": "Int64"}))
         new = new.assign(chosen=new.row.notna())
     ids = known_ids.where(known_ids >= 0).fillna(pd.Series(trees.add_trees(conn, new), new.index)).astype("Int64")
-    captures.link(conn, ids.set_axis(seen.index))
+    captures.link(conn, pd.DataFrame({"tree_id": ids, "gone": gone}).set_axis(seen.index))
     home = capture.block_id if pd.notna(capture.block_id) else trees.by_id(conn, ids.dropna()).block_id.mode().max()
     captures.update_captures(
         conn,

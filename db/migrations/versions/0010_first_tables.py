@@ -48,6 +48,15 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_jobs_status"), ["status"], unique=False)
 
     op.create_table(
+        "sensors",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sensors")),
+        sa.UniqueConstraint("folded_name", name=op.f("uq_sensors_folded_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "settings",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("value", sa.JSON(), nullable=False),
@@ -87,6 +96,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_captures_block_id"), ["block_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_captures_sha256"), ["sha256"], unique=False)
 
+    op.create_table(
+        "channels",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("quantity", sa.String(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=True),
+        sa.Column("last_s", sa.BigInteger(), nullable=True),
+        sa.Column("readings", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"], name=op.f("fk_channels_sensor_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_channels")),
+        sa.UniqueConstraint("sensor_id", "quantity", name=op.f("uq_channels_sensor_id")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "seasons",
         sa.Column("block_id", sa.Integer(), nullable=False),
@@ -149,6 +171,18 @@ def upgrade() -> None:
         batch_op.create_index("ix_trees_place", ["lat", "lon"], unique=False)
 
     op.create_table(
+        "arrivals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=False),
+        sa.Column("last_s", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["channel_id"], ["channels.id"], name=op.f("fk_arrivals_channel_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_arrivals")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "counts",
         sa.Column("survey_id", sa.Integer(), nullable=False),
         sa.Column("tree_id", sa.Integer(), nullable=False),
@@ -208,6 +242,35 @@ def upgrade() -> None:
     with op.batch_alter_table("fruit", schema=None) as batch_op:
         batch_op.create_index("ix_fruit_tree", ["capture_id", "tree_number"], unique=False)
 
+    op.create_table(
+        "placements",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("first_day", sa.Date(), nullable=True),
+        sa.Column("last_day", sa.Date(), nullable=True),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_placements_block_id")),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"], name=op.f("fk_placements_sensor_id")),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_placements_tree_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_placements")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("placements", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_placements_block_id"), ["block_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_placements_sensor_id"), ["sensor_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_placements_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "readings",
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("time_s", sa.BigInteger(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["channel_id"], ["channels.id"], name=op.f("fk_readings_channel_id")),
+        sa.PrimaryKeyConstraint("channel_id", "time_s", "value", name=op.f("pk_readings")),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "sightings",
         sa.Column("id", sa.Integer(), nullable=False),
