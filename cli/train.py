@@ -3,25 +3,41 @@
 import json
 import shlex
 import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from cli.console import out as console
 from cli.console import progress_bar
+from cli.evaluator import compare_on_seasons, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.names import Preset
 
 LOG_STEPS = 100
 MOST_WORKERS = 24
+HAENET_STEPS = 6000
+
+
+class Network(StrEnum):
+    HAENET = "haenet"
+    EVALUATOR = "evaluator"
+
+
+NetworkOption = Annotated[Network, Option(help="haenet segments scans; evaluator judges prunings from sensors.")]
+SeasonsOption = Annotated[
+    int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
+]
 
 
 def train(
     out: Annotated[Path, Option(help="The run's folder. Give it again to resume.", file_okay=False)],
     scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
+    network: NetworkOption = Network.HAENET,
+    seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
-    steps: Annotated[int, Option(min=1)] = 6000,
+    steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
     voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
     batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
     learning_rate: Annotated[float, Option(min=0)] = 0.012,
@@ -38,7 +54,14 @@ def train(
     units: UnitsOption = None,
     up: UpOption = None,
 ) -> None:
-    """Train HAE-Net on labelled scans."""
+    """Train HAE-Net on labelled scans, or the pruning evaluator on simulated seasons."""
+    command = shlex.join(["pomarium", *sys.argv[1:]])
+    if network == Network.EVALUATOR:
+        if scans or start_from:
+            raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
+        console.print(f"Weights are in {train_on_seasons(out, seasons, steps, seed, command)}")
+        return
+
     import pandas as pd
     import torch
 
@@ -49,6 +72,7 @@ def train(
 
     chosen, paths, scenes = choose_device(device), find_labelled(scans or []), []
     on_gpu = chosen.type == "cuda"
+    steps = steps or HAENET_STEPS
     voxels = voxels or (400_000 if on_gpu else 30_000)
     workers = on_gpu * min(torch.get_num_threads() - 1, MOST_WORKERS) if workers is None else workers
     recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
@@ -67,7 +91,6 @@ def train(
                 console.print(f"step {step}", *(f" {name} {mean:.3f}" for name, mean in means.items()))
                 recent.clear()
 
-        command = shlex.join(["pomarium", *sys.argv[1:]])
         weights = training.train(
             scenes, recipe, out, chosen, workers=workers, start_from=start_from, command=command, report=log
         )
@@ -75,13 +98,25 @@ def train(
 
 
 def evaluate(
-    scans: Annotated[list[Path], Argument(help="Labelled scans, or folders of them.")],
+    scans: Annotated[list[Path] | None, Argument(help="Labelled scans, or folders of them.")] = None,
+    network: NetworkOption = Network.HAENET,
+    seasons: SeasonsOption = None,
+    unseen: Annotated[int | None, Option(min=20, max=100_000, help="Seasons to test it on. Default: 6,000.")] = None,
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
     up: UpOption = None,
 ) -> None:
-    """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON."""
+    """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
+
+    With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
+    """
+    if bool(scans) == (network == Network.EVALUATOR):
+        raise BadParameter("Give either labelled scans or --network evaluator.")
+    if not scans:
+        compare_on_seasons(model, seasons, unseen)
+        return
+
     from engine.haenet.weights import load_model
     from engine.orchard.segment import segment_scan
     from engine.scan.labelled import find_labelled, load_labelled

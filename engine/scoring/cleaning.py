@@ -47,7 +47,7 @@ def hourly_means(time_s: ArrayLike, value: ArrayLike, quantity: str, longitude: 
     Returns:
         The solar hours that have a reading, rising, and their means. Gaps are never filled.
     """
-    values = np.asarray(value, np.float64)
+    values: Floats = np.asarray(value, np.float64)
     kept = possible(values, quantity)
     times, values = np.asarray(time_s)[kept], values[kept]
     if quantity == Quantity.RELATIVE_HUMIDITY:

@@ -56,7 +56,7 @@ def _against_baseline(tau: Floats, real: Bools, windows: Ints) -> Light:
     before = tau[:ZERO]
     in_s = ~np.isnan(tau) & (gaps.count(before.T) >= LEAST_DAYS)  # (days, sensors)
     in_s[:ZERO] = False
-    has_all = ~(in_s[:, None] & np.isnan(before)).any(-1)  # (days, baseline days)
+    has_all = (in_s[:, None] & np.isnan(before)).sum(-1) == 0  # (days, baseline days)
     before = gaps.only(in_s[:, None] & has_all[..., None], before)  # (days, baseline days, sensors)
     cv_before = variation(before)
     tau0 = gaps.median(gaps.only(real[:ZERO], gaps.mean(before)))
@@ -81,6 +81,6 @@ def _over_windows(
     medians = gaps.only(counted.sum(-1) >= LEAST_DAYS, gaps.median(gaps.only(counted, daily)))
     g, window_cv, window_cv0, window_tau, window_tau0 = gaps.rounded(medians)
     sensors = (gaps.count(tau)[windows] * counted).max(-1)
-    clear = ((gaps.rounded(cv)[windows] < gaps.rounded(floor)) | ~counted).all(-1)
+    clear = ((gaps.rounded(cv)[windows] >= gaps.rounded(floor)) & counted).sum(-1) == 0
     source = np.full(len(g), from_controls)
     return Light(g, window_cv, window_cv0, window_tau, window_tau0, sensors, counted[:, -1], clear, source)

@@ -72,5 +72,5 @@ def never_pruned(real_data):
     rows = wide.melt(["time_utc", "plot"], var_name="quantity").rename(columns={"plot": "sensor"})
     rows = rows.assign(role="canopy", time_s=rows.time_utc.dt.as_unit("s").astype("int64"))
     days = pd.date_range("2018-06-08", periods=105).date
-    prunings = [Pruning(day, System.CENTRAL_LEADER, 41.8, -88.0, rows.time_s.max()) for day in days]
+    prunings = [Pruning(day, System.CENTRAL_LEADER, 41.8, -88.0, rows.time_s.max() + 86_400) for day in days]
     return [(pruning, Orchard().series(rows, pruning)) for pruning in prunings]
