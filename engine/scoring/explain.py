@@ -71,7 +71,8 @@ def _too_early(pruning: Pruning) -> str:
         return f"It was pruned again on {pruning.next_day}, before this pruning could be judged."
     if pruning.dormant and pruning.today < pruning.day_zero:
         return f"The tree was dormant. Scoring starts at leaf-out on {pruning.day_zero}, with a verdict after {due}."
-    return f"The verdict comes once {due} is over, after {counted(VERDICT_DAY - pruning.sensed_days, 'more day')}."
+    left = counted((due - pruning.today).days + 1, "more day")
+    return f"The verdict comes once {due} is over, after {left} of readings."
 
 
 def _light_finding(evidence: Evidence, window: int, limits: Thresholds) -> str:

@@ -1,7 +1,9 @@
 """A pruning's series, laid out by sensor, day and hour."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 
@@ -41,28 +43,34 @@ class Grid:
 def lay_out(pruning: Pruning, sensors: Sequence[Series]) -> Grid:
     days = np.arange(-BASELINE_DAYS, pruning.sensed_days + 1)
     first = midnight_hour(pruning.day_zero) - BASELINE_DAYS * 24
-    leafy_from = ((pruning.leaves_from or pruning.day.min) - pruning.day_zero).days
+    leafy_from = ((pruning.leaves_from or date.min) - pruning.day_zero).days
     blank = (days == 0) | (days < (1 if pruning.dormant else leafy_from))
     blank |= days >= (pruning.today - pruning.day_zero).days
 
+    kinds: dict[tuple[str, str], list[Series]] = defaultdict(list)
+    for series in sensors:
+        kinds[series.role, series.quantity].append(series)
+
     def cut(role: Role, quantity: Quantity, names: list[str] | None = None) -> Floats:
-        return _cut(sensors, role, quantity, first, blank, names)
+        return _cut(kinds[role, quantity], first, blank, names)
 
     air = Quantity.AIR_TEMPERATURE, Quantity.RELATIVE_HUMIDITY
-    air_sensors = sorted({name for quantity in air for name in _names(sensors, Role.CANOPY, quantity)})
+    air_sensors = _names([series for quantity in air for series in kinds[Role.CANOPY, quantity]])
     par, reference_par = cut(Role.CANOPY, Quantity.PAR), _merged(cut(Role.REFERENCE, Quantity.PAR))
     reference_air = np.stack([_merged(cut(Role.REFERENCE, quantity)) for quantity in air])
     excess = np.stack([cut(Role.CANOPY, quantity, air_sensors) for quantity in air]) - reference_air[:, None]
     if pruning.dormant and pruning.sensed_days:
-        old_par, old_reference = _last_leafy_days(pruning, sensors)
+        old_par, old_reference = _last_leafy_days(
+            pruning, kinds[Role.CANOPY, Quantity.PAR], kinds[Role.REFERENCE, Quantity.PAR]
+        )
         par[:, : len(old_reference)], reference_par[: len(old_reference)] = old_par, old_reference
     return Grid(
         dormant=pruning.dormant,
-        light_sensors=_names(sensors, Role.CANOPY, Quantity.PAR),
+        light_sensors=_names(kinds[Role.CANOPY, Quantity.PAR]),
         par=par,
         control_par=cut(Role.CONTROL, Quantity.PAR),
         reference_par=reference_par,
-        limbs=_names(sensors, Role.LIMB, Quantity.BRANCH_ANGLE),
+        limbs=_names(kinds[Role.LIMB, Quantity.BRANCH_ANGLE]),
         angle_deg=cut(Role.LIMB, Quantity.BRANCH_ANGLE),
         air_sensors=air_sensors,
         air_excess=gaps.only(~np.isnan(excess[0] + excess[1]), excess),
@@ -70,34 +78,31 @@ def lay_out(pruning: Pruning, sensors: Sequence[Series]) -> Grid:
     )
 
 
-def _last_leafy_days(pruning: Pruning, sensors: Sequence[Series]) -> tuple[Floats, Floats]:
+def _last_leafy_days(pruning: Pruning, canopy: list[Series], sky: list[Series]) -> tuple[Floats, Floats]:
     """Canopy and reference light on last season's 7 measured days nearest in calendar date to the verdict's window."""
     hours = pruning.last_leafy_hours
     blank = np.zeros(len(hours) // 24, bool)
-    par = _cut(sensors, Role.CANOPY, Quantity.PAR, hours.start, blank)
-    reference = _merged(_cut(sensors, Role.REFERENCE, Quantity.PAR, hours.start, blank))
+    par = _cut(canopy, hours.start, blank)
+    reference = _merged(_cut(sky, hours.start, blank))
     measured = np.flatnonzero(gaps.count(transmittance(par, reference)[0]) >= LEAST_SENSORS)
     middle = (midnight_hour(pruning.day_zero - YEAR) - hours.start) / 24 + VERDICT_DAY - (WINDOW_DAYS - 1) / 2
     nearest = np.sort(measured[np.argsort(abs(measured - middle), kind="stable")[:BASELINE_DAYS]])
     return par[:, nearest], reference[nearest]
 
 
-def _names(sensors: Sequence[Series], role: Role, quantity: Quantity) -> list[str]:
-    return sorted({series.sensor for series in sensors if series.role == role and series.quantity == quantity})
+def _names(sensors: list[Series]) -> list[str]:
+    return sorted({series.sensor for series in sensors})
 
 
-def _cut(
-    sensors: Sequence[Series], role: Role, quantity: Quantity, first: int, blank: Bools, names: list[str] | None = None
-) -> Floats:
+def _cut(sensors: list[Series], first: int, blank: Bools, names: list[str] | None = None) -> Floats:
     """(sensors, days, 24) from the solar hour `first`."""
-    rows = {name: row for row, name in enumerate(names or _names(sensors, role, quantity))}
+    rows = {name: row for row, name in enumerate(names or _names(sensors))}
     hourly = np.full((len(rows), len(blank) * 24), np.nan)
     for series in sensors:
-        if series.role == role and series.quantity == quantity:
-            shift = series.first_hour - first
-            piece = series.means[max(-shift, 0) : max(hourly.shape[1] - shift, 0)]
-            place = hourly[rows[series.sensor], max(shift, 0) :][: len(piece)]
-            np.fmax(place, piece, out=place)  # One piece's gap must not wipe another's reading.
+        shift = series.first_hour - first
+        piece = series.means[max(-shift, 0) : max(hourly.shape[1] - shift, 0)]
+        place = hourly[rows[series.sensor], max(shift, 0) :][: len(piece)]
+        np.fmax(place, piece, out=place)  # One piece's gap must not wipe another's reading.
     daily = hourly.reshape(len(rows), len(blank), 24)
     daily[:, blank] = np.nan
     return daily

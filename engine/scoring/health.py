@@ -17,7 +17,7 @@ MISSED_REPORTS = 3
 IMPOSSIBLE_SHARE = 0.1
 STUCK_READINGS = 12
 STUCK_HOURS = 24
-FOG_HOURS = 120  # Air can stay saturated, and a sensor under snow dark and at freezing point, for days.
+FOG_HOURS = 120  # Air can stay saturated, and a sensor under snow at freezing point, for days.
 FOG_HUMIDITY = 97
 
 

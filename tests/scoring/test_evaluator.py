@@ -14,7 +14,7 @@ from engine.errors import PomariumError
 from engine.names import System
 from engine.scoring.evaluator.examples import unseen_season
 from engine.scoring.evaluator.metrics import figures_of
-from engine.scoring.evaluator.outlook import outlooks
+from engine.scoring.evaluator.outlook import in_words, outlooks
 from engine.scoring.evaluator.refit import refit
 from engine.scoring.evaluator.weights import SHIPPED, load_evaluator
 from engine.scoring.score import score_pruning
@@ -76,7 +76,10 @@ def test_a_cloudy_week_is_no_reason_for_hope(weights, tree):
 
 
 def test_the_outlook_is_seldom_good_where_nothing_was_pruned(weights, never_pruned):
-    assert np.mean([chance[9] > 0.5 for chance in outlooks(weights, never_pruned)]) < 0.25
+    chances = [chance[9] for chance in outlooks(weights, never_pruned)]
+
+    assert np.median(chances) < 0.5
+    assert np.mean([in_words(chance) == "likely effective" for chance in chances]) <= 0.05
 
 
 def test_refitting_learns_a_stricter_manager(weights, seasons):

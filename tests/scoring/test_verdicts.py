@@ -93,7 +93,7 @@ def test_an_unfinished_day_has_no_row_and_earlier_rows_never_change(tree, today)
 
     assert early.frame().equals(whole.frame()[: max(today - 1, 0)]) or (today < 2 and early.frame().empty)
     assert early.summary.verdict == "not enough data"
-    assert "2025-07-20" in early.summary.why
+    assert f"2025-07-20 is over, after {11 - today} more day" in early.summary.why
 
 
 def test_scoring_ends_on_day_60_or_at_the_next_pruning(tree):

@@ -13,6 +13,7 @@ from engine.scoring.grid import ZERO
 from engine.scoring.inputs import Pruning, Series
 
 BATCH = 8  # Larger batches fall out of the processor's cache.
+LIKELY = 0.8  # Where the sensors say little, the chance rests near one half, and that is no news.
 
 
 def outlooks(weights: Weights, cases: Iterable[tuple[Pruning, Sequence[Series]]]) -> list[Floats]:
@@ -23,6 +24,12 @@ def outlooks(weights: Weights, cases: Iterable[tuple[Pruning, Sequence[Series]]]
         for (pruning, _), chance in zip(batch, daily, strict=True):
             found.append(chance[np.arange(pruning.days.start, pruning.days.stop).clip(0, pruning.sensed_days)])
     return found
+
+
+def in_words(chance: float) -> str:
+    if np.isnan(chance):
+        return "no outlook yet"
+    return "likely effective" if chance >= LIKELY else "unclear" if 1 - chance < LIKELY else "likely not effective"
 
 
 def stacked(figures: Sequence[Floats]) -> Floats:
