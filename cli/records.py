@@ -32,7 +32,9 @@ class DateOrder(StrEnum):
 
 
 def import_files(
-    files: Annotated[list[Path], Argument(help="Scans, outlines or tables.", exists=True, dir_okay=False)],
+    files: Annotated[
+        list[Path], Argument(help="Scans, outlines, tables or loggers' files.", exists=True, dir_okay=False)
+    ],
     block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
     date: Annotated[
         datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: today.")
@@ -41,7 +43,12 @@ def import_files(
     row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
     first_tree: Annotated[int | None, Option(min=0, max=99_999, help="The lowest position in it. Default: 1.")] = None,
     reverse: Annotated[bool, Option("--reverse", help="That tree is at the scan's east or north end.")] = False,
-    column: Annotated[list[str] | None, Option(help="A table's heading for a column of ours: count=Apples.")] = None,
+    column: Annotated[
+        list[str] | None, Option(help="What a column holds: count=Apples, soil_temperature=Temp or ignore=Temp.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="For readings that state none: Europe/Rome, or -05:00. Default: the block's.")
+    ] = None,
     date_order: Annotated[DateOrder | None, Option(help="For dates that read in more than one way.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
@@ -57,7 +64,8 @@ def import_files(
     from scheduler.farm import own_farm
 
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
-    columns = {ours.strip(): theirs for ours, _, theirs in (each.partition("=") for each in column or [])}
+    pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
+    reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
     farm, failed = own_farm(), False
     for path in files:
         name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
@@ -65,9 +73,7 @@ def import_files(
             _import(
                 farm,
                 path,
-                Details(
-                    name, block, date.date() if date else None, stage, units, up, device, start, columns, date_order
-                ),
+                Details(name, block, date.date() if date else None, stage, units, up, device, start, *reading),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))

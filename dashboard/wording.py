@@ -33,3 +33,7 @@ def day_text(day: date) -> str:
 
 def survey_text(survey: pd.Series) -> str:
     return f"{day_text(survey.day)}, {survey.stage} {survey.source}"
+
+
+def quantity_text(quantity: str) -> str:
+    return "Light (PAR)" if quantity == "par" else quantity.replace("_", " ").capitalize()

@@ -39,6 +39,7 @@ class Details:
     columns: dict[str, str] = field(default_factory=dict)  # ours, and the file's heading for it
     date_order: str | None = None
     timezone: str | None = None
+    quantities: dict[str, str] = field(default_factory=dict)  # a logger's heading, and what it measures
 
 
 def check_day(day: date, name: str) -> date:

@@ -9,14 +9,21 @@ from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
 from engine.scan.formats import is_scan
 from scheduler.details import Details, copied_in
 from scheduler.farm import Farm
+from scheduler.loggers.read import holds_uplinks
 from scheduler.orchard import blocks, count_tables
 from scheduler.orchard.outlines import read_outlines
 from scheduler.scans.intake import Receipt, submit_scan
+from scheduler.sensors.files import read_given, store_file
+from scheduler.sensors.placements import store_placements
 from scheduler.tables import kinds
-from scheduler.tables.read import read_table
+from scheduler.tables.read import Table, only_table
 from scheduler.words import some_of
 
-TABLES = {kinds.BLOCKS: blocks.store_blocks, kinds.SEASONS: blocks.store_seasons}
+TABLES = {
+    kinds.BLOCKS: blocks.store_blocks,
+    kinds.SEASONS: blocks.store_seasons,
+    kinds.SENSORS: store_placements,
+}
 
 
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
@@ -28,15 +35,32 @@ def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
         if suffix in SCAN_SUFFIXES:
             cause = "this is not a 3D scan" if path.stat().st_size else "the file is empty"
             raise ScanError(f"{details.name}: {cause}. Export the point cloud as LAS, LAZ or PLY.")
-        if suffix in OUTLINE_SUFFIXES:
+        if suffix in OUTLINE_SUFFIXES and not (suffix == ".json" and holds_uplinks(path)):
             outlines = read_outlines(path, details.name)
             with writing(farm.database) as conn:
                 return Receipt(sha256, message=blocks.store_outlines(conn, outlines, details))
-        table = read_table(path, details.name, None, details.columns, details.date_order)
-        unused = f" These columns were not used: {some_of(list(table.unused))}." if table.unused else ""
-        if table.kind is kinds.TREE_COUNTS:
-            return Receipt(sha256, message=count_tables.store_counts(farm, table.rows, path, sha256, details) + unused)
-        if table.kind not in TABLES:
-            raise PomariumError(f"{details.name}: tables of {table.kind.name} cannot be stored.")
-        with writing(farm.database) as conn:
-            return Receipt(sha256, message=TABLES[table.kind](conn, table.rows) + unused)
+        tables, readings, details = read_given(farm, path, sha256, details)
+        told = _store_tables(farm, tables, path, sha256, details)
+        if readings is not None:
+            told.append(store_file(farm, readings, path, sha256, details))
+        return Receipt(sha256, message=" ".join(told))
+
+
+def _store_tables(farm: Farm, tables: list[Table], path: Path, sha256: str, details: Details) -> list[str]:
+    """A workbook's sheets, blocks first."""
+    tables = sorted([each for each in tables if len(each.rows)] or tables[:1], key=lambda t: kinds.KINDS.index(t.kind))
+    counts = [table for table in tables if table.kind is kinds.TREE_COUNTS]
+    if len(counts) > 1:
+        only_table(counts, details.name)
+    told = []
+    with writing(farm.database) as conn:
+        for table in tables[: len(tables) - len(counts)]:
+            if table.kind not in TABLES:
+                raise PomariumError(f"{details.name}: tables of {table.kind.name} cannot be stored.")
+            try:
+                told.append(TABLES[table.kind](conn, table.rows))
+            except PomariumError as error:
+                raise PomariumError(f"{details.name}: {error}") from error
+    told += [count_tables.store_counts(farm, table.rows, path, sha256, details) for table in counts]
+    unused = [heading for table in tables for heading in table.unused]
+    return [*told, f"These columns were not used: {some_of(unused)}."] if unused else told

@@ -15,6 +15,7 @@ RECENT_S = 7 * 24 * HOUR_S  # Older readings change nothing but the time of the 
 SILENT_S = 24 * HOUR_S
 MISSED_REPORTS = 3
 IMPOSSIBLE_SHARE = 0.1
+DARKEST_PAR = -10  # Many sound sensors read just under 0 in the dark.
 STUCK_READINGS = 12
 STUCK_HOURS = 24
 FOG_HOURS = 120  # Air can stay saturated, and a sensor under snow at freezing point, for days.
@@ -49,7 +50,7 @@ def sensor_health(time_s: ArrayLike, value: ArrayLike, quantity: str, now_s: flo
     last_day = values[times >= times[-1] - 24 * HOUR_S]
     impossible = ~possible(last_day, quantity)
     if quantity == Quantity.PAR:
-        impossible &= ~((last_day < 0) & (last_day > -10))  # Many sound sensors read just under 0 in the dark.
+        impossible &= ~((last_day < 0) & (last_day > DARKEST_PAR))
     if impossible.mean() > IMPOSSIBLE_SHARE:
         share = f"{impossible.sum()} of its last {len(last_day)} readings"
         return Health(State.OUT_OF_RANGE, f"{share} are impossible, such as {last_day[impossible][-1]:g}.")

@@ -1,11 +1,14 @@
 """Read a logger's file, or tell it from an orchard table."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 
 import pandas as pd
 
+from scheduler.details import Details
 from scheduler.loggers.channels import check_mapping
 from scheduler.loggers.columns import Cells, file_mark, find_cells, logger_names, long_columns, read_values
 from scheduler.loggers.formats import NOT_READINGS, STATED_ZONE
@@ -20,7 +23,7 @@ from scheduler.tables.errors import UnknownColumns, refuse_first
 from scheduler.tables.grid import Grid, read_grids, read_text
 from scheduler.tables.read import Table, only_table, read_tables
 
-__all__ = ["NeedsTimezone", "Readings", "read_file", "read_readings"]
+__all__ = ["NeedsTimezone", "Readings", "read_contents", "read_file", "read_readings"]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
@@ -47,17 +50,39 @@ def read_file(
     day_order: str | None = None,
     mapping: dict[str, str] | None = None,
 ) -> Table | Readings:
-    """Any file that is not a scan. `mapping` is that of `read_table` or `read_readings`, whichever applies."""
+    """A file's readings or its one table. `mapping` is that of `read_table` or `read_readings`, whichever applies."""
+    told = Details(name, columns=mapping or {}, quantities=mapping or {}, date_order=day_order, timezone=timezone)
+    tables, readings = read_contents(path, told)
+    return readings or only_table(tables, name)
+
+
+def read_contents(
+    path: Path, told: Details, usual_zone: Callable[[list[str], list[Table]], str | None] = lambda *_: None
+) -> tuple[list[Table], Readings | None]:
+    """All that a file holds. `usual_zone` is asked, with its sensors and tables, if no zone is stated or given."""
+    name, tables = told.name, []
     if _is_json(path, name):
-        return read_readings(path, name, mapping=mapping)
+        return [], read_readings(path, name, mapping=told.quantities)
     sheets = find_sheets(grids := read_grids(path, name))
-    if not any(sheet.is_certain for sheet in sheets):
-        try:
-            return only_table(read_tables(grids, name, mapping=mapping, day_order=day_order), name)
-        except UnknownColumns:
-            if not any(sheet.is_likely for sheet in sheets):
-                raise
-    return _read_sheets(grids, sheets, name, timezone, day_order, mapping or {})
+    logged = [sheet.grid for sheet in sheets if sheet.is_certain]
+    others = [grid for grid in grids if not logged or (grid not in logged and not NOT_READINGS.fullmatch(grid.sheet))]
+    try:
+        if others:
+            tables = read_tables(others, name, mapping={} if logged else told.columns, day_order=told.date_order)
+    except UnknownColumns:
+        if not logged and not any(sheet.is_likely for sheet in sheets):
+            raise
+    if tables and not logged:
+        return tables, None
+    taken = {table.sheet for table in tables}
+    grids, sheets = [g for g in grids if g.sheet not in taken], [s for s in sheets if s.grid.sheet not in taken]
+    options = told.timezone, told.date_order, told.quantities
+    return tables, _read_sheets(grids, sheets, name, *options, lambda sensors: usual_zone(sensors, tables))
+
+
+def holds_uplinks(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb'"(end_device_ids|deviceInfo|devEUI)"', file.read(1 << 16)))
 
 
 def _is_json(path: Path, name: str) -> bool:
@@ -72,8 +97,9 @@ def _read_sheets(
     timezone: str | None,
     day_order: str | None,
     mapping: Mapping[str, str],
+    usual_zone: Callable[[list[str]], str | None] = lambda sensors: None,
 ) -> Readings:
-    given = given_zone(timezone)
+    given, supplied = given_zone(timezone), None
     parts = []
     for sheet in sheets:
         place = f"{name}, sheet {sheet.grid.sheet}" if len(sheets) > 1 else name
@@ -88,15 +114,22 @@ def _read_sheets(
         for title in others
         if not NOT_READINGS.fullmatch(title)
     ]
+
+    def supply_zone() -> tzinfo:
+        nonlocal supplied
+        sensors = sorted({sensor for *_, own, its in parts for sensor in _sensors(own, its)})
+        if zone := given_zone(supplied := timezone or usual_zone(sensors)):
+            return zone
+        raise NeedsTimezone(
+            f"{name}: the file does not say which time zone its clock kept. Give it with --timezone, "
+            "as a name such as America/Chicago or, if the clock never changes, an offset such as -06:00.",
+            sensors,
+        )
+
     for sheet, place, loggers, cells in parts:
-        if (times := _utc(sheet, place, loggers, day_order, given, notes)) is None:
-            raise NeedsTimezone(
-                f"{name}: the file does not say which time zone its clock kept. Give it with --timezone, "
-                "as a name such as America/Chicago or, if the clock never changes, an offset such as -06:00.",
-                sorted({sensor for *_, own, its in parts for sensor in _sensors(own, its)}),
-            )
+        times = _utc(sheet, place, loggers, day_order, given, supply_zone, notes)
         found += with_units(without_codes(_recorded(sheet, cells, loggers, times, place, notes)))
-    return gather(found, notes, sheets[0].format.name)
+    return replace(gather(found, notes, sheets[0].format.name), zone=supplied)
 
 
 def _sensors(loggers: pd.Series, cells: list[Cells]) -> set[str]:
@@ -105,9 +138,15 @@ def _sensors(loggers: pd.Series, cells: list[Cells]) -> set[str]:
 
 
 def _utc(
-    sheet: Sheet, name: str, loggers: pd.Series, day_order: str | None, given: tzinfo | None, notes: list[str]
-) -> pd.Series | None:
-    """Each row's moment, or NaT. None if a zone is needed."""
+    sheet: Sheet,
+    name: str,
+    loggers: pd.Series,
+    day_order: str | None,
+    given: tzinfo | None,
+    supply_zone: Callable[[], tzinfo],
+    notes: list[str],
+) -> pd.Series:
+    """Each row's moment, or NaT."""
     times = read_times(sheet.stamps, name, day_order, given)
     if 2 * times.wall.notna().sum() < (written := sheet.stamps.str.contains(r"\d")).sum() or (
         len(times) and times.wall.isna().all()
@@ -124,8 +163,7 @@ def _utc(
     stated += STATED_ZONE.findall(sheet.about)
     if at is not None and sheet.body[at].nunique() == 1:
         stated.append(sheet.body[at].iloc[0])
-    if not (zone := next(filter(None, (zone_in(text, given) for text in stated)), given)):
-        return None
+    zone = next(filter(None, (zone_in(text, given) for text in stated)), None) or supply_zone()
     variable = long_columns(sheet)[0]
     series = loggers if variable is None else loggers + "\n" + sheet.body[variable]
     moved, remarks = to_utc(times.wall[local], series[local], zone, sheet.format.steady_clock)

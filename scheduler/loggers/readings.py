@@ -19,6 +19,7 @@ class Readings:
     channels: pd.DataFrame  # CHANNEL_COLUMNS, a row for each column and sensor; `unit` is the file's, `mean` in ours
     notes: list[str]
     format: str
+    zone: str | None = None  # the one that had to be supplied, since the file states none
 
 
 def sensor_name(logger: str, suffix: str) -> str:

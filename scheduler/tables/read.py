@@ -70,7 +70,7 @@ def read_tables(
     mapping = mapping or {}
     kinds = [each for each in ([kind] if kind else KINDS) if set(mapping) <= {column.name for column in each.columns}]
     if not kinds:
-        raise PomariumError(f"{name}: no such table has the columns {', '.join(mapping)}. Check their spelling.")
+        raise UnknownColumns(f"{name}: no such table has the columns {', '.join(mapping)}. Check their spelling.")
     headers = [_header(grid, kinds, mapping) for grid in grids]
     headers = [each for each in headers if each.complete] or [max(headers, key=lambda each: len(each.columns))]
     return [_table(header, name, mapping, day_order, told=kind is not None or bool(mapping)) for header in headers]

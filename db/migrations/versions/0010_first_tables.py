@@ -63,6 +63,36 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_settings")),
     )
     op.create_table(
+        "sources",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=True),
+        sa.Column("stored_at", sa.DateTime(), nullable=False),
+        sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("found", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("readings", sa.BigInteger(), nullable=False),
+        sa.Column("added", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sources")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("sources", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sources_sha256"), ["sha256"], unique=False)
+
+    op.create_table(
+        "uplinks",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("door", sa.String(), nullable=False),
+        sa.Column("device", sa.String(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("fault", sa.String(), nullable=True),
+        sa.Column("raw", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uplinks")),
+    )
+    with op.batch_alter_table("uplinks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_uplinks_fault"), ["fault"], unique=False)
+        batch_op.create_index(batch_op.f("ix_uplinks_received_at"), ["received_at"], unique=False)
+
+    op.create_table(
         "captures",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("block_id", sa.Integer(), nullable=True),
@@ -120,6 +150,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_seasons_block_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("block_id", "year", name=op.f("pk_seasons")),
     )
+    op.create_table(
+        "sensor_aliases",
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"], name=op.f("fk_sensor_aliases_sensor_id")),
+        sa.PrimaryKeyConstraint("folded_name", name=op.f("pk_sensor_aliases")),
+    )
+    with op.batch_alter_table("sensor_aliases", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sensor_aliases_sensor_id"), ["sensor_id"], unique=False)
+
     op.create_table(
         "surveys",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -261,6 +301,24 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_placements_block_id"), ["block_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_placements_sensor_id"), ["sensor_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_placements_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "portions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("source_id", sa.Integer(), nullable=True),
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=False),
+        sa.Column("last_s", sa.BigInteger(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["channel_id"], ["channels.id"], name=op.f("fk_portions_channel_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["source_id"], ["sources.id"], name=op.f("fk_portions_source_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_portions")),
+    )
+    with op.batch_alter_table("portions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_portions_source_id"), ["source_id"], unique=False)
+        batch_op.create_index("ix_portions_span", ["channel_id", "last_s"], unique=False)
 
     op.create_table(
         "readings",

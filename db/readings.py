@@ -1,0 +1,95 @@
+"""Queries on readings. Whatever changes a channel's readings also notes an arrival, for re-scoring."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sqlalchemy import Connection, bindparam, func, insert, select, update
+
+from db.frames import among, read
+from db.models.sensors import ArrivalRow, ChannelRow, ReadingRow
+
+# These go straight to the driver, which is three times as quick.
+ADD = "INSERT INTO readings (channel_id, time_s, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+REMOVE = "DELETE FROM readings WHERE channel_id = ? AND time_s = ? AND value = ?"
+
+
+class Run(NamedTuple):
+    """Some of one channel's readings, oldest first."""
+
+    channel_id: int
+    time_s: NDArray[np.int64]
+    value: NDArray[np.float64]
+
+
+class Change(NamedTuple):
+    channel_id: int
+    first_s: int
+    last_s: int
+    gained: int  # below 0 if readings were removed
+
+
+def add(conn: Connection, run: Run) -> int:
+    """Returns how many were new. Follow it with `note_changes`."""
+    return _for_each(conn, ADD, run)
+
+
+def remove(conn: Connection, run: Run) -> int:
+    """Returns how many there were. Follow it with `note_changes`."""
+    return _for_each(conn, REMOVE, run)
+
+
+def _for_each(conn: Connection, statement: str, run: Run) -> int:
+    statement = statement if conn.dialect.paramstyle == "qmark" else statement.replace("?", "%s")
+    rows = list(zip(repeat(int(run.channel_id)), run.time_s.tolist(), run.value.tolist()))
+    return conn.exec_driver_sql(statement, rows).rowcount if rows else 0
+
+
+def note_changes(conn: Connection, changes: Iterable[Change]) -> None:
+    if not (real := [change for change in changes if change.gained]):
+        return
+    conn.execute(insert(ArrivalRow), [{"channel_id": key, "first_s": a, "last_s": b} for key, a, b, _ in real])
+    first, last = (
+        select(end(ReadingRow.time_s)).where(ReadingRow.channel_id == bindparam("wanted")).scalar_subquery()
+        for end in (func.min, func.max)
+    )
+    figures = update(ChannelRow).where(ChannelRow.id == bindparam("wanted"))
+    figures = figures.values(first_s=first, last_s=last, readings=ChannelRow.readings + bindparam("gained"))
+    conn.execute(figures, [{"wanted": change.channel_id, "gained": change.gained} for change in real])
+
+
+def between(conn: Connection, channel_id: int, first_s: int, last_s: int) -> Run:
+    """Both ends included."""
+    mark = "?" if conn.dialect.paramstyle == "qmark" else "%s"
+    query = f"SELECT time_s, value FROM readings WHERE channel_id = {mark} AND time_s BETWEEN {mark} AND {mark}"
+    with conn.exec_driver_sql(f"{query} ORDER BY time_s", (int(channel_id), int(first_s), int(last_s))) as result:
+        cells = np.fromiter(chain.from_iterable(result.cursor.fetchall()), np.float64)
+    return Run(channel_id, cells[::2].astype(np.int64), cells[1::2])
+
+
+def last_until(conn: Connection, channel_id: int, moment_s: int) -> int | None:
+    own = ReadingRow.channel_id == channel_id, ReadingRow.time_s <= moment_s
+    return conn.scalar(select(func.max(ReadingRow.time_s)).where(*own))
+
+
+def in_steps(
+    conn: Connection, channel_ids: Sequence[int], first_s: int, last_s: int, step_s: int, limits: tuple[float, float]
+) -> pd.DataFrame:
+    """Values within the limits, summed up by step. Columns: channel_id, step (from 0), low, mean, high, readings."""
+    step, value = ((ReadingRow.time_s - first_s) // step_s).label("step"), ReadingRow.value
+    mean = func.avg(value, type_=value.type).label("mean")
+    figures = func.min(value).label("low"), mean, func.max(value).label("high"), func.count().label("readings")
+    query = select(ReadingRow.channel_id, step, *figures).where(among(ReadingRow.channel_id, channel_ids))
+    query = query.where(ReadingRow.time_s.between(first_s, last_s), value.between(*limits))
+    return read(conn, query.group_by(ReadingRow.channel_id, "step").order_by(ReadingRow.channel_id, "step"))
+
+
+def last_ranges(conn: Connection, channel_ids: Iterable[int], span_s: int) -> pd.DataFrame:
+    """Each channel's `low` and `high` in the span before its last reading."""
+    own = ReadingRow.channel_id == ChannelRow.id, ReadingRow.time_s >= ChannelRow.last_s - span_s
+    low, high = (select(end(ReadingRow.value)).where(*own).scalar_subquery() for end in (func.min, func.max))
+    query = select(ChannelRow.id, low.label("low"), high.label("high")).where(among(ChannelRow.id, channel_ids))
+    return read(conn, query).set_index("id")

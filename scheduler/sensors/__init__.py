@@ -1,0 +1,1 @@
+"""Sensors, their places and their readings, by whichever door they come."""

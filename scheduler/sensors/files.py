@@ -1,0 +1,126 @@
+"""Import a logger's file, read it anew with other choices, or undo it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from db import blocks, captures, sensors, sources
+from db.connect import writing
+from scheduler.details import Details
+from scheduler.farm import Farm
+from scheduler.loggers.quantities import SCORED
+from scheduler.loggers.read import Readings, read_contents
+from scheduler.loggers.zones import given_zone
+from scheduler.sensors.readings import store_in_turns, take_back
+from scheduler.tables.kinds import BLOCKS
+from scheduler.tables.read import Table
+from scheduler.words import counted, some_of
+
+CHOICES = ("timezone", "date_order", "quantities")
+
+
+def read_given(farm: Farm, path: Path, sha256: str, details: Details) -> tuple[list[Table], Readings | None, Details]:
+    """What the file holds, and how it was read: as told, or else as it or its logger's last file was."""
+    with farm.database.connect() as conn:
+        earlier = next(iter(sources.find_sources(conn, sha256=sha256).choices), {})
+    details = replace(details, **{key: getattr(details, key) or value for key, value in earlier.items()})
+    tables, found = read_contents(path, details, partial(_usual_zone, farm, details.block))
+    if found is None:
+        return tables, None, details
+    usual = _last_choices(farm, list(found.channels.sensor.unique()))
+    if found.zone and found.zone == usual.get("timezone"):
+        details = replace(details, timezone=found.zone)
+    mapping = usual.get("quantities", {})
+    if mapping and not details.quantities and set(mapping) - set(found.channels.key) == set():
+        details = replace(details, quantities=mapping)
+        return *read_contents(path, details, partial(_usual_zone, farm, details.block)), details
+    return tables, found, details
+
+
+def _last_choices(farm: Farm, names: Sequence[str]) -> dict[str, Any]:
+    with farm.database.connect() as conn:
+        return sources.last_choices(conn, sensors.find_sensors(conn, names).values())
+
+
+def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Table]) -> str | None:
+    """That of the named block, or of the sensors' blocks, or of the whole farm."""
+    with farm.database.connect() as conn:
+        zones = blocks.all_blocks(conn).set_index("folded_name").timezone
+        placed = sensors.placements(conn, sensors.find_sensors(conn, names).values()).block.str.casefold()
+    for table in beside:
+        if table.kind is BLOCKS and "timezone" in table.rows:
+            zones = table.rows.timezone.set_axis(table.rows.block.str.casefold()).combine_first(zones)
+    for own in ([" ".join(block.split()).casefold()] if block else [], placed.unique(), zones.index):
+        if len(shared := zones.reindex(own).dropna().unique()):
+            # A logger that was said to keep one offset all year still does.
+            return _last_choices(farm, names).get("timezone") or (shared[0] if len(shared) == 1 else None)
+    return None
+
+
+def store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | None, details: Details) -> str:
+    """Whole or not at all. The same file with other choices takes the place of what it gave before."""
+    choices = {key: getattr(details, key) for key in CHOICES}
+    names = sorted(set(found.channels.sensor))
+    columns = found.channels.drop_duplicates("key").set_index("key")[["quantity", "unit"]].T.to_dict("list")
+    about = {"zone": found.zone, "sensors": names, "columns": columns, "order": details.date_order}
+    if found.rows.empty:
+        return " ".join(["Stored 0 readings.", *found.notes])
+    with writing(farm.database) as conn:
+        twins = sources.find_sources(conn, sha256=sha256 or "")
+        # Under another name, a file that names no sensor is another logger's.
+        twins = twins[(twins.name == details.name) | twins.found.map(lambda its: its["sensors"] == names)]
+        if (twins.added.notna() & twins.found.map(lambda its: its == about)).any():
+            return "Nothing changed: it is already stored."
+        facts = {"name": details.name, "sha256": sha256, "choices": choices, "found": about}
+        source_id = sources.add_source(conn, **facts, readings=len(found.rows))
+        if copy and sha256 and copy.exists():
+            copy.replace(farm.given_file(sha256))
+    try:
+        added = store_in_turns(farm, found.rows, source_id)
+    except BaseException:
+        undo_source(farm, source_id)
+        raise
+    removed = sum(take_back(farm, twin_id) for twin_id in twins.index)
+    with writing(farm.database) as conn:
+        sources.finish_source(conn, source_id, added)
+        ids = sensors.find_sensors(conn, names)
+        placed = set(sensors.placements(conn, ids.values()).sensor_id)
+    told = _report(found, added, [name for name in ids if ids[name] not in placed])
+    return told + f" This replaces its earlier import, of which {counted(removed, 'reading')} went." * bool(len(twins))
+
+
+def _report(found: Readings, added: int, unplaced: list[str]) -> str:
+    rows, columns = found.rows, found.channels.drop_duplicates("key")
+    first, last = (f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M}" for end in (rows.time.min(), rows.time.max()))
+    repeated = f"; {len(rows) - added:,} more were there already" if added < len(rows) else ""
+    told = [f"Stored {counted(added, 'new reading')}{repeated}. They run from {first} to {last} UTC."]
+    if zone := given_zone(found.zone):
+        told.append(f"Its clock was read as {found.zone}.")
+        if len({pd.Timestamp(2025, month, 15, tz=zone).utcoffset() for month in (1, 7)}) > 1:
+            told.append("If the logger stays on standard time all year, import it again with that offset as its zone.")
+    scored = columns[columns.quantity.isin(SCORED)]
+    meanings = [f'"{each.key}" as {each.quantity} ({each.unit})' for each in scored.itertuples()]
+    if meanings:
+        told.append(f"Read {some_of(meanings, 8)}.")
+    if len(scored) < len(columns):
+        told.append(f"Kept but not scored: {some_of(list(columns.key.drop(scored.index)))}.")
+    if unplaced:
+        told.append(f"Say where these hang, on the Sensors page or in a sensors table: {some_of(unplaced)}.")
+    return " ".join([*told, *found.notes])
+
+
+def undo_source(farm: Farm, source_id: int) -> int:
+    """Returns how many readings went."""
+    with farm.database.connect() as conn:
+        kept = sources.find_sources(conn, id=source_id).sha256.dropna()
+    removed = take_back(farm, source_id)
+    with writing(farm.database) as conn:
+        for sha256 in kept:
+            if sources.find_sources(conn, sha256=sha256).empty and captures.find_captures(conn, sha256=sha256).empty:
+                farm.remove_files(sha256)
+    return removed
