@@ -62,7 +62,9 @@ def sketch(
         "tiles": tiles,
         "most": most,
     }
-    points = _plan(key=key, data=content, default={"points": []}, on_points_change=lambda: None, height=HEIGHT_PX).points
+    points = _plan(
+        key=key, data=content, default={"points": []}, on_points_change=lambda: None, height=HEIGHT_PX
+    ).points
     if credit:
         st.caption(f"Imagery: {credit}")
     return list(points)

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from db import scans
 from engine.names import Part
 from engine.scan.cloud import Labels
 from engine.scan.write import write_labelled
-from scheduler.intake import ScanDetails, remove_scan, submit_scan
+from scheduler.details import Details
+from scheduler.importing import take_in
+from scheduler.orchard.corrections import fix_count
+from scheduler.scans.moving import remove_capture
 from scheduler.worker import run_next
 
 
@@ -57,15 +59,44 @@ def test_a_rescan_sees_the_same_trees_and_a_winter_one_keeps_their_crop(pomarium
     bare = ~np.isin(row.truth.labels.part, (Part.LEAF, Part.FRUIT))
     pomarium("import", rescan(tmp_path / "winter.laz", row.truth, bare), "--block", "NORTH", "--date", "2026-12-01")
 
-    assert exported("--block", "north")[["tree", "scan"]].to_numpy().tolist() == [[n, "august.laz"] for n in (1, 2, 3)]
+    assert exported("--block", "north")[["tree", "scan"]].to_numpy().tolist() == [
+        [f"R1-T{n}", "august.laz"] for n in (1, 2, 3)
+    ]
 
 
-def test_scans_with_no_crs_are_never_taken_for_each_other(pomarium, exported, row, tmp_path):
-    pomarium("import", *(rescan(tmp_path / f"{n}.laz", row.truth, shift_m=n / 100, crs=None) for n in (1, 2)))
+def test_a_row_saved_twice_with_no_crs_is_counted_once(pomarium, exported, row, found, tmp_path):
+    pomarium("import", *(rescan(tmp_path / f"{n}.laz", row.truth, shift_m=n / 7, crs=None) for n in (1, 2)))
 
     trees = exported()
-    assert list(trees.tree) == [1, 2, 3, 4, 5, 6]
+    assert list(trees.fruit_count) == pytest.approx(list(found.trees.fruit_count), rel=0.06)
     assert trees.lon.isna().all()
+
+
+def test_a_scan_is_numbered_from_the_row_and_tree_given_and_a_recount_keeps_its_corrections(
+    pomarium, exported, farm, row_file
+):
+    pomarium("import", row_file, "--row", "12", "--first-tree", "7", "--reverse")
+    fix_count(farm, 1, 1, 999)
+    before = exported()
+
+    assert "1 of 1" in pomarium("recount").out
+
+    assert (list(before.tree), before.fruit_count[2]) == (["R12-T7", "R12-T8", "R12-T9"], 999)
+    assert exported().equals(before)
+
+
+def test_a_row_glimpsed_behind_another_is_not_counted(pomarium, exported, row, tmp_path):
+    scan = row.truth.scan
+    hidden = np.sin(9 * scan.xyz_m[:, 0]) * np.sin(7 * scan.xyz_m[:, 2]) < 0.1
+    behind = np.flatnonzero(~hidden | (row.truth.labels.part == Part.TRUNK))[::3]
+    xyz_m = np.vstack([scan.xyz_m, scan.xyz_m[behind] + np.float32([-1.2, 3.3, 0])])
+    both = replace(scan, xyz_m=xyz_m, rgb=np.vstack([scan.rgb, scan.rgb[behind]]))
+
+    pomarium("import", rescan(tmp_path / "two.laz", replace(row.truth, scan=both)))
+
+    trees = exported()
+    assert list(trees.status[trees.row == 1]) == ["counted"] * 3
+    assert set(trees.status[trees.row != 1]) == {"unscanned"}
 
 
 def test_one_bad_file_does_not_hold_up_the_next(pomarium, exported, row_file):
@@ -86,10 +117,8 @@ def test_an_empty_farm_exports_a_header_and_an_unknown_block_is_refused(pomarium
 
 def test_removing_a_scan_leaves_nothing_and_it_can_be_imported_again(pomarium, exported, farm, row_file):
     pomarium("import", row_file)
-    with farm.database.connect() as conn:
-        scan_id = scans.all_scans(conn).id[0]
 
-    remove_scan(farm, scan_id)
+    remove_capture(farm, 1)
 
     assert exported().empty
     assert not list(farm.folder.glob("*/*"))
@@ -97,7 +126,7 @@ def test_removing_a_scan_leaves_nothing_and_it_can_be_imported_again(pomarium, e
 
 
 def test_an_import_that_is_cancelled_leaves_nothing_for_a_worker(pomarium, farm, row_file, monkeypatch):
-    monkeypatch.setattr("scheduler.counting.segment_file", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("scheduler.scans.counting.segment_file", lambda *_: signal.raise_signal(signal.SIGINT))
 
     assert pomarium("import", row_file).code == 130
     assert not run_next(farm)
@@ -106,7 +135,7 @@ def test_an_import_that_is_cancelled_leaves_nothing_for_a_worker(pomarium, farm,
 
 def test_the_latest_details_replace_those_of_a_scan_that_is_still_waiting(pomarium, exported, farm, row_file):
     with row_file.open("rb") as file:
-        submit_scan(farm, file, ScanDetails("row.laz", "Wrong"))
+        take_in(farm, file, Details("row.laz", "Wrong"))
 
     pomarium("import", row_file, "--block", "Right")
 

@@ -8,7 +8,9 @@ from alembic import command
 
 from db import jobs
 from db.connect import migration_config, writing
-from scheduler.intake import ScanDetails, stored_scan, submit_scan
+from scheduler.details import Details
+from scheduler.importing import take_in
+from scheduler.scans.intake import stored_scan
 from scheduler.supervisor import running_worker
 from scheduler.worker import MOST_ATTEMPTS, run_next
 
@@ -28,7 +30,7 @@ def wait_for(condition, seconds=120):
 @pytest.fixture
 def receipt(farm, row_file):
     with row_file.open("rb") as file:
-        return submit_scan(farm, file, ScanDetails("row.laz"))
+        return take_in(farm, file, Details("row.laz"))
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def test_an_interrupted_job_is_free_again_at_once(farm, receipt):
 
     assert stored_scan(farm, receipt.sha256) is None
     assert run_next(farm)
-    assert stored_scan(farm, receipt.sha256)["tree_count"] == 3
+    assert stored_scan(farm, receipt.sha256)[0]["tree_count"] == 3
 
 
 def test_a_killed_worker_is_replaced(farm, receipt):
@@ -87,4 +89,4 @@ def test_a_killed_worker_is_replaced(farm, receipt):
 
         wait_for(lambda: stored_scan(farm, receipt.sha256))
 
-    assert stored_scan(farm, receipt.sha256)["tree_count"] == 3
+    assert stored_scan(farm, receipt.sha256)[0]["tree_count"] == 3
