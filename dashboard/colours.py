@@ -41,7 +41,7 @@ class Measure:
 
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
-    "Change": Measure("change", "Change in {things}", scale="BrBG"),
+    "Change": Measure("change", "Change in {things}", scale="coolwarm_r"),  # No change is grey, not hollow.
     "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter", "mm"),
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),

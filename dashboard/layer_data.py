@@ -48,7 +48,8 @@ def layer_routes(farm: Farm) -> list[Route]:
         view, against = View.parse(asked["view"]), View.parse(asked["against"]) if asked["against"] else None
         table = data.compared(farm, data.revisions(farm, list(map(int, asked["blocks"].split("_")))), view, against)
         if "gone" in asked:
-            return table.loc[table.status == Standing.MISSING, ["map_lon", "map_lat"]].set_axis(["x", "y"], axis=1)
+            gone = table[table.status == Standing.MISSING]
+            return pd.DataFrame({"x": gone.map_lon, "y": gone.map_lat, "t": "×"})
         return _marks(table, THINGS[view.stage], asked["us"] == "1")
 
     def points(request: Request) -> pd.DataFrame:

@@ -49,5 +49,5 @@ def figure(value: Any, label: str = "", digits: int = 0) -> str:
 
 def converted(table: pd.DataFrame) -> pd.DataFrame:
     """Each column whose name ends in a metric unit, in the farm's."""
-    endings = {name: name.rpartition("_")[2] for name in table}
+    endings = {name: name.rpartition("_")[2] for name in table.select_dtypes("number")}
     return table.assign(**{name: unit(end).of(table[name]) for name, end in endings.items() if end in UNITS})
