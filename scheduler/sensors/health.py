@@ -37,7 +37,9 @@ def _suspects(conn: Connection, channels: pd.DataFrame, now_s: float) -> pd.Data
     """One query clears most: their last day is recent, and its values vary and are possible."""
     recent = channels[channels.last_s.between(now_s - SILENT_S, now_s + HOUR_S)]
     recent = recent.join(readings.last_ranges(conn, recent.index, 24 * HOUR_S))
-    lowest, highest = (recent.quantity.map({key: ends[end] for key, ends in POSSIBLE.items()}) for end in (0, 1))
+    lowest, highest = (
+        recent.quantity.map({key: ends[end] for key, ends in POSSIBLE.items()}).astype(float) for end in (0, 1)
+    )
     possible = (recent.low >= lowest) | ((recent.quantity == Quantity.PAR) & (recent.low > DARKEST_PAR))
     varied = (recent.low < recent.high) | (recent.quantity == Quantity.BRANCH_ANGLE)
     return channels.drop(recent.index[possible & (recent.high <= highest) & varied])
