@@ -1,6 +1,5 @@
 """pomarium import, recount and export"""
 
-import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +22,7 @@ OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
 
 class Table(StrEnum):
     TREES = "trees"
+    READINGS = "readings"
 
 
 class DateOrder(StrEnum):
@@ -62,13 +62,14 @@ def import_files(
 
     from scheduler.details import Details, Start
     from scheduler.farm import own_farm
+    from scheduler.importing import own_name
 
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
     pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
     reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
     farm, failed = own_farm(), False
     for path in files:
-        name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
+        name = own_name(path.name)
         try:
             _import(
                 farm,
@@ -82,18 +83,11 @@ def import_files(
 
 
 def _import(farm: "Farm", path: Path, details: "Details") -> None:
-    from scheduler.importing import take_in
-    from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
+    from scheduler.importing import opened, take_in
     from scheduler.scans.intake import cancel, stored_scan
     from scheduler.worker import see_through
 
-    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
-    file = (
-        bundle_shapefile({each.name: each.read_bytes() for each in beside})
-        if path.suffix.lower() == ".shp"
-        else path.open("rb")
-    )
-    with progress_bar(f"Importing {details.name}") as report, file:
+    with progress_bar(f"Importing {details.name}") as report, opened(path) as file:
         receipt = take_in(farm, file, details)
         if receipt.job_id is not None:
             try:
@@ -151,7 +145,21 @@ def export(
 
     if out.suffix.lower() != ".csv":
         raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
+    if table is Table.READINGS:
+        _export_readings(own_farm(), block, out)
+        return
     content = as_csv(tree_table(own_farm(), None if block is None else [block], View(season)))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
+    console.print(f"Wrote {out}")
+
+
+def _export_readings(farm: "Farm", block: str | None, out: Path) -> None:
+    from scheduler.sensors.export import readings_csv
+
+    headings = next(parts := readings_csv(farm, block))  # A wrong block is refused before the file is touched.
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("wb") as file:
+        file.write(headings)
+        file.writelines(parts)
     console.print(f"Wrote {out}")

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, review, scans, settings, surveys, tree, yield_map
+from dashboard.views import blocks, review, scans, sensors, settings, surveys, tree, yield_map
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
@@ -15,6 +15,7 @@ PAGES = {
     "scans": (scans, "Scans", "upload"),
     "surveys": (surveys, "Surveys", "event"),
     "review": (review, "Review", "flag"),
+    "sensors": (sensors, "Sensors", "sensors"),
     "blocks": (blocks, "Blocks", "grid_view"),
     "settings": (settings, "Settings", "settings"),
 }

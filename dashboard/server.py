@@ -16,6 +16,9 @@ from dashboard.data import warm_up
 from dashboard.layer_data import layer_routes
 from engine.errors import PomariumError
 from scheduler.farm import Farm
+from scheduler.sensors.live import given_token
+from scheduler.sensors.mqtt import listening
+from scheduler.sensors.webhook import Webhook
 from scheduler.supervisor import running_worker
 
 SETTINGS = {
@@ -39,13 +42,14 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     """Serve until interrupted."""
     local = _check_address(host, port)
     farm.database.connect().close()  # Any fault in the records is told now, in the terminal.
+    given_token(farm)
     # Otherwise a web page could point a name of its own at this machine, and read the farm through it.
     names = [host, "localhost", "127.0.0.1"] if local else os.environ.get("POMARIUM_HOST_NAMES", "*").split(",")
-    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=names)]
+    guards = [Middleware(Webhook, farm), Middleware(TrustedHostMiddleware, allowed_hosts=names)]
     app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
     Thread(target=warm_up, args=(farm,), daemon=True).start()
-    with running_worker(farm):
+    with listening(farm), running_worker(farm):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})
 
 

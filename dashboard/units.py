@@ -13,12 +13,13 @@ class Unit:
     label: str
     per_metric: float = 1.0
     digits: int = 0
+    offset: float = 0  # what it reads at the metric 0
 
     def of(self, metric: Any) -> Any:
-        return metric * self.per_metric
+        return metric * self.per_metric + self.offset
 
     def to_metric(self, shown: Any) -> Any:
-        return None if shown is None else shown / self.per_metric
+        return None if shown is None else (shown - self.offset) / self.per_metric
 
     def text(self, metric: Any) -> str:
         return figure(None if pd.isna(metric) else self.of(metric), self.label, self.digits)
@@ -36,6 +37,8 @@ UNITS = {  # metric, and US
     "mm": (Unit("mm"), Unit("in", 1 / 25.4, 2)),
     "ha": (Unit("ha", digits=2), Unit("acres", 1 / 0.40468564224, 2)),
     "kg": (Unit("kg"), Unit("lb", 1 / 0.45359237)),
+    "°C": (Unit("°C", digits=1), Unit("°F", 1.8, 1, 32)),
+    "Δ°C": (Unit("°C", digits=1), Unit("°F", 1.8, 1)),  # a difference of temperatures
 }
 
 

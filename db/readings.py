@@ -93,3 +93,11 @@ def last_ranges(conn: Connection, channel_ids: Iterable[int], span_s: int) -> pd
     low, high = (select(end(ReadingRow.value)).where(*own).scalar_subquery() for end in (func.min, func.max))
     query = select(ChannelRow.id, low.label("low"), high.label("high")).where(among(ChannelRow.id, channel_ids))
     return read(conn, query).set_index("id")
+
+
+def hours_by_day(conn: Connection, channel_ids: Iterable[int], first_s: int, last_s: int) -> pd.DataFrame:
+    """Columns: channel_id, day (from 0), and the number of its hours that have a reading."""
+    since_s = ReadingRow.time_s - first_s
+    figures = (since_s // 86_400).label("day"), func.count((since_s // 3600).distinct()).label("hours")
+    query = select(ReadingRow.channel_id, *figures).where(among(ReadingRow.channel_id, channel_ids))
+    return read(conn, query.where(ReadingRow.time_s.between(first_s, last_s)).group_by(ReadingRow.channel_id, "day"))

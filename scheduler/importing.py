@@ -1,5 +1,6 @@
 """The one way in for any file, from the command or a page."""
 
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,7 +12,7 @@ from scheduler.details import Details, copied_in
 from scheduler.farm import Farm
 from scheduler.loggers.read import holds_uplinks
 from scheduler.orchard import blocks, count_tables
-from scheduler.orchard.outlines import read_outlines
+from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile, read_outlines
 from scheduler.scans.intake import Receipt, submit_scan
 from scheduler.sensors.files import read_given, store_file
 from scheduler.sensors.placements import store_placements
@@ -24,6 +25,19 @@ TABLES = {
     kinds.SEASONS: blocks.store_seasons,
     kinds.SENSORS: store_placements,
 }
+
+
+def own_name(name: str | Path) -> str:
+    """A memory card's names may not be UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def opened(path: Path) -> BinaryIO:
+    """A shapefile comes with the files beside it."""
+    if path.suffix.lower() != ".shp":
+        return path.open("rb")
+    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
+    return bundle_shapefile({each.name: each.read_bytes() for each in beside})
 
 
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:

@@ -1,0 +1,90 @@
+"""The webhook for The Things Stack and ChirpStack."""
+
+import base64
+import logging
+import time
+from contextlib import suppress
+
+from anyio import CapacityLimiter, fail_after, to_thread
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from engine.errors import PomariumError
+from scheduler.farm import Farm
+from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES
+from scheduler.sensors import live
+from scheduler.words import counted
+
+PATH = "/uplinks"
+A_SECOND, BURST = 50, 1000
+BODY_S = 20
+
+log = logging.getLogger(__name__)
+
+
+class Webhook:
+    """Middleware that answers at PATH and below, where The Things Stack may add a path of its own.
+
+    It goes before the check on host names: a proxy passes on a public name, and the token is the guard here.
+    """
+
+    def __init__(self, app: ASGIApp, farm: Farm) -> None:
+        self.app, self.farm = app, farm
+        self.allowance, self.counted_at = float(BURST), time.monotonic()
+        self.one_writer = CapacityLimiter(1)  # Deliveries wait in turn, and hold none of the pages' threads.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
+            await self.app(scope, receive, send)
+            return
+        try:
+            response = await self._answer(Request(scope, receive))
+        except (TimeoutError, ClientDisconnect):
+            response = PlainTextResponse("The message did not arrive whole.", 408)
+        except PomariumError as error:
+            response = PlainTextResponse(str(error), 400)
+        except SQLAlchemyError as error:
+            log.error("An uplink could not be stored: %s", getattr(error, "orig", None) or type(error).__name__)
+            response = PlainTextResponse("It could not be stored. Send it again.", 503, {"Retry-After": "10"})
+        await response(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response:
+        if (digest := await to_thread.run_sync(live.token_digest, self.farm)) is None:
+            return PlainTextResponse("The webhook is off. Make a token on the Sensors page.", 404)
+        if not live.is_token(_offered(request), digest):
+            return PlainTextResponse(
+                "Send the header Authorization: Bearer TOKEN.", 401, {"WWW-Authenticate": "Bearer"}
+            )
+        if request.method != "POST":
+            return PlainTextResponse("Send uplinks by POST.", 405, {"Allow": "POST"})
+        if not self._has_allowance():
+            return PlainTextResponse(f"The limit is {A_SECOND} messages a second.", 429, {"Retry-After": "1"})
+        message = bytearray()
+        with fail_after(BODY_S):
+            async for chunk in request.stream():
+                message += chunk
+                if len(message) > MAX_MESSAGE_BYTES:
+                    return PlainTextResponse(f"The limit is {MAX_MESSAGE_BYTES >> 10} kB a message.", 413)
+        if (event := request.query_params.get("event", "up")) != "up":  # ChirpStack sends every kind to one address.
+            return PlainTextResponse(f"Only uplinks are stored, so this {event[:20]} event was not.")
+        added = await to_thread.run_sync(live.receive, self.farm, bytes(message), "webhook", limiter=self.one_writer)
+        return PlainTextResponse(f"Stored {counted(added, 'new reading')}.")
+
+    def _has_allowance(self) -> bool:
+        """Only holders of the token draw on it, so strangers cannot crowd them out."""
+        now = time.monotonic()
+        self.allowance, self.counted_at = min(BURST, self.allowance + (now - self.counted_at) * A_SECOND), now
+        if allowed := self.allowance >= 1:
+            self.allowance -= 1
+        return allowed
+
+
+def _offered(request: Request) -> bytes:
+    """A bearer token, or the password of basic authentication. Never from the address, which proxies log."""
+    scheme, _, rest = request.headers.get("Authorization", "").strip().partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return base64.b64decode(rest).partition(b":")[2]
+    return rest.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
