@@ -1,5 +1,7 @@
 """The sensors that need a visit."""
 
+from typing import Any
+
 import streamlit as st
 from streamlit.column_config import DatetimeColumn
 
@@ -10,7 +12,7 @@ from scheduler.farm import Farm
 from scheduler.sensors.health import sensor_states
 from scheduler.words import counted
 
-COLUMNS = {
+COLUMNS: dict[str, Any] = {
     "sensor": "Sensor",
     "quantity": "Measures",
     "state": "State",

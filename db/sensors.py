@@ -24,7 +24,8 @@ def find_sensors(conn: Connection, names: Iterable[str]) -> dict[str, int]:
     wanted, ids = list(set(folded.values())), dict[str, int]()
     for at in range(0, len(wanted), NAMES_A_QUERY):
         for name, key in (SensorAliasRow.folded_name, SensorAliasRow.sensor_id), (SensorRow.folded_name, SensorRow.id):
-            ids.update(iter(conn.execute(select(name, key).where(name.in_(wanted[at : at + NAMES_A_QUERY]))).tuples()))
+            found = conn.execute(select(name, key).where(name.in_(wanted[at : at + NAMES_A_QUERY])))
+            ids |= {row[0]: row[1] for row in found}
     return {name: ids[key] for name, key in folded.items() if key in ids}
 
 

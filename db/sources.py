@@ -27,7 +27,7 @@ def delete_source(conn: Connection, source_id: int) -> None:
     conn.execute(delete(SourceRow).where(SourceRow.id == source_id))
 
 
-def find_sources(conn: Connection, most: int | None = None, **wanted: Any) -> pd.DataFrame:
+def find_sources(conn: Connection, most: int | None = None, /, **wanted: Any) -> pd.DataFrame:
     """Newest first, indexed by id, with the table's columns."""
     return read(conn, select(SourceRow).filter_by(**wanted).order_by(SourceRow.id.desc()).limit(most)).set_index("id")
 

@@ -80,12 +80,12 @@ def _watch(inbox: Path) -> Watch:
 def _turn(path: Path) -> tuple[int, Path]:
     """Outlines and blocks come before what lies in them, and sensors before their readings."""
     if (suffix := path.suffix.lower()) in OUTLINE_SUFFIXES:
-        return (-1 if suffix != ".json" else 0), path
+        return -1, path
     with suppress(Exception):  # Whatever is wrong with it is told when its turn comes.
         if suffix not in SCAN_SUFFIXES and path.stat().st_size < LARGEST_TABLE:
             tables, _ = read_contents(path, Details(path.name, timezone="UTC"))
-            return 2 * min(KINDS.index(table.kind) for table in tables) - (tables[0].kind is KINDS[0]), path
-    return 2 * len(KINDS), path
+            return min((KINDS.index(table.kind) for table in tables), default=len(KINDS)), path
+    return len(KINDS), path
 
 
 def _take(farm: Farm, inbox: Path, path: Path) -> bool:

@@ -22,7 +22,13 @@ settings.load_profile("quick")
 def farm(tmp_path, monkeypatch):
     """An empty farm, which commands find too. No test can touch the user's own."""
     monkeypatch.setenv("POMARIUM_DATA", str(tmp_path / "farm"))
-    for name in ("POMARIUM_DATABASE_URL", "POMARIUM_BACKEND"):
+    for name in (
+        "POMARIUM_DATABASE_URL",
+        "POMARIUM_BACKEND",
+        "POMARIUM_INBOX",
+        "POMARIUM_MQTT_URL",
+        "POMARIUM_WEBHOOK_TOKEN",
+    ):
         monkeypatch.delenv(name, raising=False)
     return own_farm()
 

@@ -17,6 +17,7 @@ from scheduler.farm import Farm
 from scheduler.sensors import editing
 from scheduler.sensors.export import readings_csv
 from scheduler.sensors.placements import correct_places, in_place, place_sensors
+from scheduler.sensors.ready import SHARED
 from scheduler.words import counted, some_of
 
 ROLES = {
@@ -59,7 +60,7 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
         )
 
 
-def _place_form(farm: Farm, key: str, names: list[str], day: date | None, verb: str) -> None:
+def _place_form(farm: Farm, key: str, names: list[str], day: date | None, verb: str, role: str = Role.CANOPY) -> None:
     with st.form(key, border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         if not names:
             names = [st.text_input("Sensor", max_chars=80, help="As its files or uplinks name it.", width=180)]
@@ -67,7 +68,7 @@ def _place_form(farm: Farm, key: str, names: list[str], day: date | None, verb: 
             names = st.multiselect("Sensors", names, names[:1], width=280)
         block = widgets.block_name(list(data.all_blocks(farm).name), width=240)
         tree = st.text_input("Tree", max_chars=80, placeholder="Whole block", help=NO_TREE, width=130)
-        role = st.selectbox("Role", ROLES, format_func=ROLES.__getitem__, width=250)
+        role = st.selectbox("Role", ROLES, list(ROLES).index(Role(role)), ROLES.__getitem__, width=250)
         hint = (
             "Readings from before this day stay with the old place." if day else "Leave it empty for all its readings."
         )
@@ -90,9 +91,13 @@ def _one_sensor(farm: Farm, sensor_id: int, known: pd.Series, stays: pd.DataFram
         **DAYS,
     }
     with move:
+        if history.role.isin(SHARED).any():
+            st.caption("A reference or a control can serve several blocks. To end a place, give it a last day.")
         if len(history):
             st.dataframe(history, column_config=columns, hide_index=True, placeholder="–")
-        _place_form(farm, f"move_{sensor_id}", [name], date.today() if len(history) else None, "Move")
+            _place_form(farm, f"move_{sensor_id}", [name], date.today(), "Move", history.role.iloc[-1])
+        else:
+            st.caption("It has no place yet. Give it one above.")
     with correct, st.form(f"history_{sensor_id}_{stays.index.max()}", border=False):
         st.caption("This changes which tree past readings count for. To take a sensor down, give its last day as To.")
         typed = st.data_editor(history, column_config=columns, num_rows="dynamic", hide_index=True, placeholder="–")

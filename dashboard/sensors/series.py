@@ -92,7 +92,7 @@ def _chart(title: str, zone: str) -> dict[str, object]:
     return {
         "encoding": {
             "x": time,
-            "color": {"field": "Sensor", "legend": {"orient": "bottom", "title": None}},
+            "color": {"field": "Sensor", "legend": {"orient": "bottom", "title": None, "symbolOpacity": 1}},
             "detail": {"field": "stretch"},
         },
         "layer": [

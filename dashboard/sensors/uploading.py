@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -24,6 +24,7 @@ from scheduler.loggers.zones import NeedsTimezone
 from scheduler.sensors.editing import read_anew, type_readings
 from scheduler.sensors.files import undo_source
 from scheduler.tables.errors import OpenDateOrder
+from scheduler.tables.headings import squeezed
 from scheduler.words import counted, some_of
 
 ORDERS = {"dmy": "Day, month, year", "mdy": "Month, day, year", "ymd": "Year, month, day"}
@@ -62,7 +63,7 @@ def _zone(known: str | None = None, **options: Any) -> str | None:
     )
 
 
-@st.cache_data
+@cache
 def _zones() -> list[str]:
     named = (name for name in available_timezones() if "/" in name and not name.startswith("Etc"))
     return ["UTC", *(f"UTC{hours:+03}:00" for hours in range(-11, 14) if hours), *sorted(named)]
@@ -114,7 +115,10 @@ def _tell(steps: list[tuple[str, Callable[[], str]]]) -> None:
 
 
 def _typing(farm: Farm) -> None:
-    columns = {"time": DatetimeColumn("Time", format="YYYY-MM-DD HH:mm", step=60), "sensor": TextColumn("Sensor")}
+    columns: dict[str, Any] = {
+        "time": DatetimeColumn("Time", format="YYYY-MM-DD HH:mm", step=60),
+        "sensor": TextColumn("Sensor"),
+    }
     columns |= {name: NumberColumn(unit_of(name).title(quantity_text(name))) for name in SCORED}
     empty = pd.DataFrame(index=range(1), columns=list(columns), dtype=float).astype(
         {"time": "datetime64[s]", "sensor": "str"}
@@ -136,10 +140,12 @@ def _one_file(farm: Farm, source_id: int, source: pd.Series) -> None:
     if pd.isna(source.added):
         st.warning("This file is only partly stored. Unless that is still going on, read it anew or undo it.")
     read = pd.DataFrame.from_dict(found["columns"], orient="index", columns=["quantity", "unit"])
-    before = read.quantity.to_dict() | choices["quantities"]
+    spelt = {squeezed(heading): heading for heading in read.index}
+    chosen = {spelt.get(squeezed(heading), heading): meaning for heading, meaning in choices["quantities"].items()}
+    before = read.quantity.to_dict() | chosen
     table = pd.DataFrame({"column": list(before), "meaning": list(before.values())}).join(read.unit, on="column")
     options = list(dict.fromkeys([*MEANINGS, *before.values()]))
-    columns = {
+    columns: dict[str, Any] = {
         "column": "Column",
         "meaning": SelectboxColumn("Read as", options=options, required=True),
         "unit": "Unit",
@@ -156,7 +162,7 @@ def _one_file(farm: Farm, source_id: int, source: pd.Series) -> None:
     if anew:
         changed = typed[typed.meaning != table.meaning].set_index("column").meaning.to_dict()
         zone = zone if zone != found["zone"] else None
-        told = Details("", date_order=order, timezone=zone, quantities=choices["quantities"] | changed)
+        told = Details("", date_order=order, timezone=zone, quantities=chosen | changed)
         _tell([(source["name"], partial(read_anew, farm, source_id, told))])
     if undo:
         kept = "What other files also gave has stayed."

@@ -1,6 +1,6 @@
 """Import a logger's file, read it anew with other choices, or undo it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -17,6 +17,7 @@ from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.read import Readings, read_contents
 from scheduler.loggers.zones import given_zone
 from scheduler.sensors.readings import store_in_turns, take_back
+from scheduler.tables.headings import squeezed
 from scheduler.tables.kinds import BLOCKS
 from scheduler.tables.read import Table
 from scheduler.words import counted, some_of
@@ -27,18 +28,22 @@ CHOICES = ("timezone", "date_order", "quantities")
 def read_given(farm: Farm, path: Path, sha256: str, details: Details) -> tuple[list[Table], Readings | None, Details]:
     """What the file holds, and how it was read: as told, or else as it or its logger's last file was."""
     with farm.database.connect() as conn:
-        earlier = next(iter(sources.find_sources(conn, sha256=sha256).choices), {})
-    details = replace(details, **{key: getattr(details, key) or value for key, value in earlier.items()})
-    tables, found = read_contents(path, details, partial(_usual_zone, farm, details.block))
+        earlier = sources.find_sources(conn, 1, sha256=sha256)
+    usual_zone: Callable[[list[str], list[Table]], str | None] = partial(_usual_zone, farm, details.block)
+    for choices, about in zip(earlier.choices, earlier.found, strict=True):
+        details = replace(details, **{key: getattr(details, key) or value for key, value in choices.items()})
+        usual_zone = usual_zone if details.block else partial(lambda zone, *_: zone, about["zone"])
+    tables, found = read_contents(path, details, usual_zone)
     if found is None:
         return tables, None, details
     usual = _last_choices(farm, list(found.channels.sensor.unique()))
     if found.zone and found.zone == usual.get("timezone"):
         details = replace(details, timezone=found.zone)
     mapping = usual.get("quantities", {})
-    if mapping and not details.quantities and set(mapping) - set(found.channels.key) == set():
+    headings = set(found.channels.key.map(squeezed))
+    if mapping and not details.quantities and headings.issuperset(map(squeezed, mapping)):
         details = replace(details, quantities=mapping)
-        return *read_contents(path, details, partial(_usual_zone, farm, details.block)), details
+        tables, found = read_contents(path, details, usual_zone)
     return tables, found, details
 
 

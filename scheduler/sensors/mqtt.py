@@ -136,10 +136,10 @@ class Listener:
 
     def _heard(self, client: Client, _: Any, message: MQTTMessage) -> None:
         try:
-            self._store(message.payload)
+            self._store(bytes(message.payload))
         except Exception as error:
             self.fault = f"an uplink could not be stored ({getattr(error, 'orig', error)})"
-            self.held += [message.payload] * (message.qos == 0)
+            self.held += [bytes(message.payload)] * (message.qos == 0)
         else:
             client.ack(message.mid, message.qos)
 
