@@ -3,6 +3,7 @@
 Even planting makes a scan fit almost as well one tree along, so every such fit is grown and weighed against the others.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,6 +18,8 @@ WIDEST_REACH_M = 1.0
 TURN_RAD = np.radians(2)  # a compass's usual error
 EXACT_M, EXACT_ODDS = 0.07, 80  # Landing this near by chance is rare, and survey-grade GPS is not.
 SURE = 3.0  # odds of 20 to 1
+STRIDE = 4  # planting distances, within which a scanner drifts by far less than one
+TRIAL_TREES = 250  # of a larger scan, on which its many possible fits are tried
 ANCHORS, PATCH_TREES, SHORTLIST = 8, 8, 6
 
 
@@ -41,6 +44,11 @@ def fit_near(judge: Judge, guess: Floats, reach_m: float, *, by_gps: bool) -> li
     partners = known.finder.query_ball_point(guessed_m, reach_m + swing_m)
     overlapping = np.flatnonzero([len(near) for near in partners])
     fits: list[Fit] = []
+    if len(found_m) > TRIAL_TREES and len(overlapping):
+        anchor = overlapping[np.linalg.norm(found_m[overlapping] - found_m[overlapping].mean(axis=0), axis=1).argmin()]
+        tried = fit_near(judge.round(anchor, TRIAL_TREES), guess, reach_m + swing_m[anchor], by_gps=by_gps)
+        fits = [grow(judge, fit.pose, anchor, by_gps=by_gps) for fit in contenders(tried)[:SHORTLIST]]
+        overlapping = overlapping[:0]
     for anchor in _spread_out(overlapping, found_m):
         for partner in partners[anchor]:
             if not any(fit.same[anchor] == partner for fit in fits):
@@ -59,6 +67,10 @@ def fit_near(judge: Judge, guess: Floats, reach_m: float, *, by_gps: bool) -> li
 def fit_anywhere(judge: Judge) -> list[Fit]:
     """The best fits of a scan whose coordinates say nothing: at any known tree, facing either way along its row."""
     found, known, fits = judge.found, judge.known, []
+    if len(found.xy_m) > TRIAL_TREES:
+        middle = int(found.rows.finder.query(found.xy_m.mean(axis=0))[1])
+        tried = contenders(fit_anywhere(judge.round(middle, TRIAL_TREES)))[:SHORTLIST]
+        return [replace(grow(judge, fit.pose, middle), score=fit.score) for fit in tried]
     scale = np.nan_to_num(judge.spread[[0, 2, 3]], nan=np.inf)
     for angle_rad in bearing_rad(known.rows.axes[:, 0]) - bearing_rad(found.rows.axes[:, 0]) + np.array([0, np.pi]):
         for anchor in _spread_out(np.arange(len(found.xy_m)), found.xy_m)[1::3] if len(found.xy_m) > 1 else [0]:
@@ -75,10 +87,10 @@ def fit_anywhere(judge: Judge) -> list[Fit]:
 def grow(judge: Judge, pose: Floats, anchor: int, *, by_gps: bool = False) -> Fit:
     """Pair trees outwards from one, refitting on the way, so that a slight turn never throws the far ones out."""
     found_m, known_m = judge.found.xy_m, judge.known.xy_m
-    outward = np.argsort(np.linalg.norm(found_m - found_m[anchor], axis=1))
-    drift_m, same, count = np.zeros_like(found_m), np.full(len(found_m), -1), 3
-    while count < 4 * len(found_m):
-        some, count = outward[:count], 2 * count
+    distance_m = np.linalg.norm(found_m - found_m[anchor], axis=1)
+    outward, drift_m, same = np.argsort(distance_m), np.zeros_like(found_m), np.full(len(found_m), -1)
+    for count in _widening(distance_m[outward] / judge.found.rows.spacing_m):
+        some = outward[:count]
         same[some] = pair(judge, apply(pose, found_m[some]) + drift_m[some])
         if not len(paired := np.flatnonzero(same >= 0)):
             return Fit(pose, same, -np.inf)
@@ -86,10 +98,19 @@ def grow(judge: Judge, pose: Floats, anchor: int, *, by_gps: bool = False) -> Fi
         pose = (
             fit_rigid(start_m, end_m) if len(paired) > 2 else pose @ shift((end_m - apply(pose, start_m)).mean(axis=0))
         )
-        if len(paired) > 15:  # A scanner that is carried along drifts, so each tree follows those round it.
-            near = KDTree(start_m).query(found_m, k=11)[1]
-            drift_m = (end_m - apply(pose, start_m))[near].mean(axis=1)
+        if len(paired) > 10:  # A scanner that is carried along drifts, so each tree follows those round it.
+            near = KDTree(start_m).query(found_m[ahead := outward[: 2 * count]], k=7)[1]
+            drift_m[ahead] = (end_m - apply(pose, start_m))[near].mean(axis=1)
     return Fit(pose, same, judge.score(pose, same, known_m[same] - apply(pose, found_m) - drift_m, by_gps=by_gps))
+
+
+def _widening(spacings: Floats) -> Iterator[int]:
+    """Ever more of the trees at these sorted distances, and all of them twice."""
+    count = 3
+    while count < len(spacings):
+        yield count
+        count = min(2 * count, int(np.searchsorted(spacings, spacings[count] + STRIDE)))
+    yield from (count, count)
 
 
 def pair(judge: Judge, moved_m: Floats) -> Ints:

@@ -56,6 +56,13 @@ class Judge:
         spread = np.sqrt(np.square(spreads).mean().to_numpy())
         self.spread = np.where(spread > LEAST_SPREAD, spread, np.nan)
 
+    def round(self, anchor: int, trees: int) -> "Judge":
+        """For only so many of the found trees, those nearest to one."""
+        near = self.found.rows.finder.query(self.found.xy_m[anchor], k=trees)[1]
+        return Judge(
+            Layout(self.found.xy_m[near], self.found.traits[near], self.found.posts_m), self.known, self._is_bare
+        )
+
     def score(self, pose: Floats, same: Ints, miss_m: Floats, *, by_gps: bool) -> float:
         """For found trees moved by `pose` and paired with the known rows `same` (-1 for none), `miss_m` from them.
 
