@@ -44,8 +44,10 @@ def bare_inserts(path: Path, number: int) -> None:
 def by_file(folder: Path, layout: str, table: pd.DataFrame) -> None:
     """The whole command, from its start-up, while uplinks keep coming."""
     os.environ["POMARIUM_DATA"] = str(folder / layout)
+    number = 3 * len(table)
+    if "quantity" in table:
+        table = pd.concat(table.assign(quantity=name) for name in ("par", "air_temperature", "relative_humidity"))
     table.to_csv(path := folder / "readings.csv", index=False)
-    number = 3 * len(table) if "par" in table else len(table)
     receive(farm := own_farm(), uplink(), "webhook")
     before_s, waits_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), []
     with ThreadPoolExecutor() as pool:

@@ -41,6 +41,7 @@ def span_s(channels: pd.DataFrame, zone: ZoneInfo, default_days: int) -> tuple[i
     first, last = (
         pd.Timestamp(end, unit="s", tz=zone).date() for end in (channels.first_s.min(), channels.last_s.max())
     )
+    last = min(last, max(first, datetime.now(zone).date()))  # One wrong clock must not carry the view years ahead.
     if days:
         wanted = pd.to_datetime(st.query_params.get("until", ""), format="%Y-%m-%d", errors="coerce")
         st.session_state["until"] = last if pd.isna(wanted) else min(max(wanted.date(), first), last)

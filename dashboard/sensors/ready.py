@@ -43,5 +43,5 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
     st.dataframe(table[list(COLUMNS)], column_config=COLUMNS, hide_index=True)
     st.caption(
         "A sensor counts once it has sent readings; **Coverage** shows whether it still does. Reference and control "
-        "sensors serve their whole block. Sensors with no tree give one score for the block."
+        "sensors serve their whole block. A pruning of the whole block gets one score, from all of them."
     )

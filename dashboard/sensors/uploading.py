@@ -158,7 +158,10 @@ def _one_file(farm: Farm, source_id: int, source: pd.Series) -> None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             zone = _zone(found["zone"], placeholder="Stated in the file", disabled=not found["zone"])
             order = _order(choices["date_order"])
-            anew, undo = st.form_submit_button("Read it anew"), st.form_submit_button("Undo this import")
+            anew = st.form_submit_button("Read it anew")
+            with st.popover("Undo this import", icon=":material/undo:"):
+                st.write("This deletes the stored file, and the readings that nothing else gave.")
+                undo = st.form_submit_button("Remove its readings")
     if anew:
         changed = typed[typed.meaning != table.meaning].set_index("column").meaning.to_dict()
         zone = zone if zone != found["zone"] else None

@@ -24,8 +24,12 @@ def readiness_table(block_ids: pd.Index, channels: pd.DataFrame, placed: pd.Data
     shared: dict[int, Kit] = defaultdict(list)
     own: dict[tuple[int, str | None], Kit] = {(block_id, None): [] for block_id in block_ids}
     for row in records(in_place(placed, day)):
-        kit = shared[row["block_id"]] if row["role"] in SHARED else own.setdefault((row["block_id"], row["tree"]), [])
-        kit.append((row["role"], tuple(reported[row["sensor_id"]])))
+        block_id, sensor = row["block_id"], (row["role"], tuple(reported[row["sensor_id"]]))
+        if row["role"] in SHARED:
+            shared[block_id].append(sensor)
+        else:
+            for tree in {None, row["tree"]}:  # A block that has too few of its own draws on its trees'.
+                own.setdefault((block_id, tree), []).append(sensor)
     judge = cache(readiness)  # Most trees are fitted out alike.
     rows = [
         (*key, len(kit) + len(shared[key[0]]), judge(tuple(sorted(kit + shared[key[0]])))) for key, kit in own.items()

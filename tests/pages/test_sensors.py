@@ -28,6 +28,7 @@ def test_a_logger_is_uploaded_placed_charted_and_undone_and_an_uplink_arrives(st
     expect(page.get_by_test_id("stVegaLiteChart")).to_contain_text("Air temperature, °C")
     page.get_by_text("Add readings", exact=True).click()
     press("Undo this import")
+    press("Remove its readings")
     expect(page.get_by_text("Removed 4 readings")).to_be_visible()
 
     page.get_by_text("Inbox and live", exact=True).click()

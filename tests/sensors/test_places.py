@@ -75,11 +75,12 @@ def test_a_correction_replaces_the_history(give, farm, history):
 
 
 def test_a_tree_is_ready_by_its_own_sensors_and_its_blocks_reference(give, farm):
-    give(HEAD + "".join(f"{name},North,1,canopy,,\n" for name in "abc") + "w,North,,reference,,\n")
-    rows = "".join(f"2025-06-21T12:00Z,{name},5,20,50\n" for name in "abcw")
+    give(HEAD + "".join(f"{name},North,1,canopy,,\n" for name in "abc") + "w,North,,reference,,\nd,North,2,canopy,,\n")
+    rows = "".join(f"2025-06-21T12:00Z,{name},5,20,50\n" for name in "abcdw")
     give("time,sensor,par,air_temperature,relative_humidity\n" + rows)
     with farm.database.connect() as conn:
         known = blocks.all_blocks(conn).index, sensors.channels(conn), sensors.placements(conn)
 
-    block, tree = readiness_table(*known, date.today()).ready
-    assert (block.can_judge, tree.light, tree.microclimate, tree.angle) == (False, True, True, False)
+    block, tree, other = readiness_table(*known, date.today()).ready
+    assert (tree.light, tree.microclimate, tree.angle) == (True, True, False)
+    assert (block.can_score, other.can_judge) == (True, False)
