@@ -73,6 +73,7 @@ def looking(farm: Farm) -> None:
         with writing(farm.database) as conn:
             store_readings(conn, rows.assign(quantity="par", value=rng.uniform(0, 2000, len(rows))))
     place_sensors(farm, pd.DataFrame({"sensor": names, "block": "North", "role": "canopy"}))
+    print(f"Storing an uplink: {np.median([cpu_s(partial(receive, farm, uplink(), '')) for _ in range(50)]):.3f} s")
     print(f"The health of {SENSORS:,} sensors: {cpu_s(partial(sensor_states, farm)):.2f} s")
     with farm.database.connect() as conn:
         chart = partial(readings.in_steps, conn, [1], int(years.time.min()), now_s, 7 * 86_400, (0, 3000))
