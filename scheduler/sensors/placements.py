@@ -6,7 +6,7 @@ from datetime import date
 import pandas as pd
 from sqlalchemy import Connection
 
-from db import sensors
+from db import blocks, sensors
 from db.connect import writing
 from db.frames import records
 from engine.errors import PomariumError
@@ -24,6 +24,7 @@ MOST_STAYS = 500
 
 def store_placements(conn: Connection, rows: pd.DataFrame) -> str:
     """A sensors table adds to what is known. A new place closes the old one, from its `from` day or else from today."""
+    old_blocks = blocks.all_blocks(conn).index
     told = stays_of(_with_ids(conn, rows))
     known = stays_of(sensors.placements(conn, told))
     names, today = sensors.all_sensors(conn).name, date.today()
@@ -48,7 +49,9 @@ def store_placements(conn: Connection, rows: pd.DataFrame) -> str:
         f" With no `from` day, these count as moved today, and earlier readings stay with the old place: "
         f"{some_of(undated)}. Correct that on the Sensors page."
     )
-    return f"Stored the places of {counted(len(changed), 'sensor')}.{moved if undated else ''}"
+    made = list(blocks.all_blocks(conn).name.drop(old_blocks))  # A slip in a block's name must not pass unseen.
+    new_blocks = f" New blocks: {some_of(made)}." if made else ""
+    return f"Stored the places of {counted(len(changed), 'sensor')}.{new_blocks}{moved if undated else ''}"
 
 
 def place_sensors(farm: Farm, typed: pd.DataFrame) -> str:

@@ -22,8 +22,8 @@ def history(farm):
 
 
 def test_a_move_closes_the_old_place_and_old_tables_change_nothing(give, history):
-    give(FIRST)
-    give(MOVED)
+    assert "New blocks: North" in give(FIRST).said
+    assert "New blocks" not in give(MOVED).said
 
     assert all("Nothing changed" in give(table).said for table in (FIRST, MOVED, MOVED + FIRST.removeprefix(HEAD)))
     assert history() == HISTORY
