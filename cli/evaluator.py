@@ -20,6 +20,23 @@ def train_on_seasons(out: Path, seasons: int | None, steps: int | None, seed: in
     return out / SHIPPED.name
 
 
+def train_on_judged(command: str) -> None:
+    from scheduler.farm import own_farm
+    from scheduler.scores.methods import refitted_file
+    from scheduler.scores.refitting import refit_on_judged
+    from scheduler.worker import rescore_now
+
+    with progress_bar("Refitting") as report:
+        figures = refit_on_judged(farm := own_farm(), command, report)
+    rescore_now(farm)
+    console.print(
+        f"Learned from {figures['effective']} prunings judged effective and {figures['not_effective']} judged not; "
+        f"{figures['left_out']} had no readings. F1 on prunings held out is {figures['refitted']['f1']:.2f}, "
+        f"against {figures['shipped']['f1']:.2f} as shipped.\nWeights are in {refitted_file(farm)}. They now give the "
+        "outlook, and a block can choose them for its score on the Pruning scores page."
+    )
+
+
 def compare_on_seasons(model: Path | None, seasons: int | None, unseen: int | None) -> None:
     from engine.scoring.evaluator.comparison import ROWS, UNSEEN, compare
     from engine.scoring.evaluator.examples import SEASONS, joined, training_seasons

@@ -11,6 +11,7 @@ from typer import Argument, BadParameter, Exit, Option
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.scores import rescore_after_import
 from engine.errors import PomariumError
 from engine.names import Stage
 
@@ -23,6 +24,7 @@ OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
 
 class Table(StrEnum):
     TREES = "trees"
+    SCORES = "scores"
 
 
 class DateOrder(StrEnum):
@@ -78,6 +80,7 @@ def import_files(
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
+    rescore_after_import(farm)
     raise Exit(int(failed))
 
 
@@ -142,16 +145,18 @@ def export(
     table: Annotated[Table, Argument(help="What to export.")],
     out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
     block: OnlyBlock = None,
-    season: Annotated[int | None, Option(help="The crop of this harvest year. Default: the latest word.")] = None,
+    season: Annotated[int | None, Option(help="The harvest year. Default: for trees, the latest word; for scores, all.")] = None,
 ) -> None:
     """Write stored results to a file."""
     from scheduler.exports import as_csv, tree_table
     from scheduler.farm import own_farm
     from scheduler.orchard.yields import View
+    from scheduler.scores.listing import score_table
 
     if out.suffix.lower() != ".csv":
         raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
-    content = as_csv(tree_table(own_farm(), None if block is None else [block], View(season)))
+    farm, names = own_farm(), None if block is None else [block]
+    content = as_csv(score_table(farm, names, season) if table == Table.SCORES else tree_table(farm, names, View(season)))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
     console.print(f"Wrote {out}")

@@ -9,7 +9,7 @@ Host = Annotated[str, Option(help="The address to listen on. There is no login: 
 
 
 def serve(port: Port = 8501, host: Host = "127.0.0.1") -> None:
-    """Run the dashboard, and count the scans that are uploaded to it."""
+    """Run the dashboard, count the scans that come in, and keep the pruning scores up to date."""
     from dashboard.server import run_server
     from scheduler.farm import own_farm
 

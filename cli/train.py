@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from cli.console import out as console
 from cli.console import progress_bar
-from cli.evaluator import compare_on_seasons, train_on_seasons
+from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.names import Preset
 
@@ -32,9 +32,10 @@ SeasonsOption = Annotated[
 
 
 def train(
-    out: Annotated[Path, Option(help="The run's folder. Give it again to resume.", file_okay=False)],
     scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
+    out: Annotated[Path | None, Option(help="The run's folder. Give it again to resume.", file_okay=False)] = None,
     network: NetworkOption = Network.HAENET,
+    judged: Annotated[bool, Option("--judged", help="Refit the evaluator to the prunings that you have judged, and keep it with your records.")] = False,
     seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
@@ -54,8 +55,15 @@ def train(
     units: UnitsOption = None,
     up: UpOption = None,
 ) -> None:
-    """Train HAE-Net on labelled scans, or the pruning evaluator on simulated seasons."""
+    """Train HAE-Net on labelled scans, or the pruning evaluator on simulated seasons or judged prunings."""
     command = shlex.join(["pomarium", *sys.argv[1:]])
+    if judged:
+        if network != Network.EVALUATOR or out or scans or start_from or seasons or steps:
+            raise BadParameter("--judged goes with --network evaluator alone.")
+        train_on_judged(command)
+        return
+    if out is None:
+        raise BadParameter("Give a folder for the run, with --out.")
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")

@@ -15,6 +15,7 @@ from dashboard.app import show_app
 from dashboard.data import warm_up
 from dashboard.layer_data import layer_routes
 from engine.errors import PomariumError
+from scheduler.clock import running_clock
 from scheduler.farm import Farm
 from scheduler.supervisor import running_worker
 
@@ -45,7 +46,7 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
     Thread(target=warm_up, args=(farm,), daemon=True).start()
-    with running_worker(farm):
+    with running_worker(farm), running_clock(farm):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})
 
 

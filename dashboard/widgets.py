@@ -23,6 +23,7 @@ from scheduler.farm import Farm
 from scheduler.importing import take_in
 from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
 from scheduler.scans.intake import stored_scan
+from scheduler.scores.asking import rescore_soon
 
 Key = TypeVar("Key")
 REFRESH_S = 1.5
@@ -121,6 +122,7 @@ def import_files(farm: Farm, files: Sequence[UploadedFile], details: Details) ->
             st.info(
                 plain(f"{file.name} is already stored in {stored[0]['block'] or 'the records'}, so nothing changed.")
             )
+    rescore_soon(farm)
 
 
 def pick_row(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> Any:

@@ -13,6 +13,7 @@ from scheduler.loggers.read import holds_uplinks
 from scheduler.orchard import blocks, count_tables
 from scheduler.orchard.outlines import read_outlines
 from scheduler.scans.intake import Receipt, submit_scan
+from scheduler.scores.prunings import store_prunings
 from scheduler.sensors.files import read_given, store_file
 from scheduler.sensors.placements import store_placements
 from scheduler.tables import kinds
@@ -23,6 +24,7 @@ TABLES = {
     kinds.BLOCKS: blocks.store_blocks,
     kinds.SEASONS: blocks.store_seasons,
     kinds.SENSORS: store_placements,
+    kinds.PRUNINGS: store_prunings,
 }
 
 

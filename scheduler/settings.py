@@ -11,6 +11,7 @@ from scheduler.farm import Farm
 class Settings:
     us_units: bool = False
     satellite: bool = False  # Each tile that is asked for tells its server where the farm is.
+    rescore_minutes: int = 60
 
 
 def read_settings(farm: Farm) -> Settings:
@@ -19,6 +20,6 @@ def read_settings(farm: Farm) -> Settings:
     return Settings(**{each.name: stored[each.name] for each in fields(Settings) if each.name in stored})
 
 
-def change_setting(farm: Farm, name: str, value: bool) -> None:
+def change_setting(farm: Farm, name: str, value: bool | int) -> None:
     with writing(farm.database) as conn:
         settings.put(conn, name, value)

@@ -1,4 +1,4 @@
-"""Keep a worker process alive beside the dashboard, so that a scan that crashes it takes nothing else down."""
+"""Keep a worker process for each lane alive beside the dashboard, so that a scan that crashes it takes nothing else down."""
 
 import logging
 import multiprocessing
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
+from db.models.system import Lane
 from scheduler.farm import Farm
 from scheduler.worker import work
 
@@ -18,22 +19,24 @@ log = logging.getLogger(__name__)
 def running_worker(farm: Farm) -> Iterator[None]:
     stop = Event()
 
-    def supervise() -> None:
+    def supervise(lane: Lane) -> None:
         while not stop.is_set():
-            worker = multiprocessing.get_context("spawn").Process(target=work, args=(farm,))
+            worker = multiprocessing.get_context("spawn").Process(target=work, args=(farm, lane), name=lane)
             worker.start()
             while not stop.wait(CHECK_S) and worker.is_alive():
                 pass
             if not stop.is_set():
-                log.warning("The worker ended with code %s; starting another.", worker.exitcode)
+                log.warning("The %s worker ended with code %s; starting another.", lane, worker.exitcode)
             worker.terminate()
             worker.join(GRACE_S)
             worker.kill()
 
-    supervisor = Thread(target=supervise, daemon=True)
-    supervisor.start()
+    supervisors = [Thread(target=supervise, args=(lane,), daemon=True) for lane in Lane]
+    for supervisor in supervisors:
+        supervisor.start()
     try:
         yield
     finally:
         stop.set()
-        supervisor.join()
+        for supervisor in supervisors:
+            supervisor.join()

@@ -14,29 +14,34 @@ from sqlalchemy.exc import OperationalError
 from db import jobs
 from db.connect import writing
 from db.jobs import Job
-from db.models.system import Status
+from db.models.system import Lane, Status
 from engine.errors import PomariumError
-from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW
+from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS
 from scheduler.farm import Farm
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
+from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 
-# By name, so that the dashboard's process never loads torch or numba.
+# By name, so that the dashboard's process never loads torch or numba. A handler computes, and returns the function
+# that stores its results; one whose work comes in parts yields such a function for each.
 HANDLERS = {
     COUNT_SCAN: "scheduler.scans.counting:count_scan",
     RECOUNT_SCAN: "scheduler.scans.counting:recount_scan",
     SIMULATE_ROW: "scheduler.demo.rows:simulate_row",
     SIMULATE_RECORDS: "scheduler.demo.records:simulate_records",
+    SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
+    RESCORE: "scheduler.scores.rescoring:rescore",
 }
+USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
 MOST_ATTEMPTS = 3
 POLL_S, HEARTBEAT_S = 0.25, 1.0
 
 log = logging.getLogger(__name__)
 
 
-def run_next(farm: Farm, job_id: int | None = None, report: Callable[[float], None] = lambda share: None) -> bool:
+def run_next(farm: Farm, job_id: int | None = None, report: Callable[[float], None] = lambda share: None, lane: Lane | None = None) -> bool:
     """Run the next free job, or the given one. False if there was none to take."""
     with writing(farm.database) as conn:
-        job = jobs.claim(conn, job_id)
+        job = jobs.claim(conn, job_id, lane)
     if job is None:
         return False
     try:
@@ -48,7 +53,7 @@ def run_next(farm: Farm, job_id: int | None = None, report: Callable[[float], No
     except PomariumError as error:
         _fail(farm, job, str(error))
     except MemoryError:
-        _fail(farm, job, f"{job.title}: there is not enough memory for it. Split the scan into parts.")
+        _fail(farm, job, f"{job.title}: there is not enough memory for it.{_remedy(job)}")
     except Exception as error:  # One bad job must not stop the queue.
         log.exception("%s failed", job.title)
         _fail(farm, job, f"{job.title}: this could not be finished ({error!r}). The log has the details.")
@@ -70,29 +75,50 @@ def see_through(farm: Farm, job_id: int, report: Callable[[float], None]) -> Non
         time.sleep(POLL_S)
 
 
-def work(farm: Farm) -> None:
+def rescore_now(farm: Farm, report: Callable[[float], None] = lambda share: None, now_s: float | None = None) -> str:
+    """Bring every score up to date, and say what that took."""
+    with writing(farm.database) as conn:
+        job_id = queue_rescore(conn, now_s)
+    see_through(farm, job_id, report)
+    with farm.database.connect() as conn:
+        following = jobs.by_key(conn, RESCORE)
+    if following and following.id != job_id:  # The first was under way already, and may have missed a change.
+        see_through(farm, following.id, report)
+    with farm.database.connect() as conn:
+        return last_run(conn)[1]
+
+
+def work(farm: Farm, lane: Lane) -> None:
     """A worker process's whole life. It ends with its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, so that it stops us once.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     parent = multiprocessing.parent_process()
     with suppress(KeyboardInterrupt):
-        resolve_name(HANDLERS[COUNT_SCAN])  # Pay for the imports before the first upload.
+        resolve_name(HANDLERS[USUAL_JOB[lane]])  # Pay for the imports before anyone waits.
         while parent is not None and parent.is_alive():
-            if not run_next(farm):
+            if not run_next(farm, lane=lane):
                 time.sleep(POLL_S)
 
 
 def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
     if job.attempts > MOST_ATTEMPTS:
         raise PomariumError(
-            f"{job.title}: work on it was cut off {MOST_ATTEMPTS} times, most likely for lack of memory. "
-            "Split the scan into parts."
+            f"{job.title}: work on it was cut off {MOST_ATTEMPTS} times, most likely for lack of memory.{_remedy(job)}"
         )
     with _leased(farm, job, report) as advance:
         store = resolve_name(HANDLERS[job.kind])(farm, job.payload, advance)
+        for part in () if callable(store) else store:
+            with writing(farm.database) as conn:
+                if not jobs.renew(conn, job):
+                    return
+                part(conn)
     with writing(farm.database) as conn:
-        if jobs.finish(conn, job):
+        if jobs.finish(conn, job) and callable(store):
             store(conn)
+
+
+def _remedy(job: Job) -> str:
+    return " Split the scan into parts." * (job.kind in (COUNT_SCAN, RECOUNT_SCAN))
 
 
 def _fail(farm: Farm, job: Job, message: str) -> None:

@@ -1,6 +1,6 @@
 """The tables. Times are UTC. Importing this package puts every one of them in `Base.metadata`."""
 
-from db.models import captures, orchard, sensors, sources, system
+from db.models import captures, orchard, prunings, sensors, sources, system
 from db.models.base import Base
 
-__all__ = ["Base", "captures", "orchard", "sensors", "sources", "system"]
+__all__ = ["Base", "captures", "orchard", "prunings", "sensors", "sources", "system"]

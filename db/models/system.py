@@ -24,6 +24,13 @@ class Status(StrEnum):
     FAILED = "failed"
 
 
+class Lane(StrEnum):
+    """Each has a worker of its own, so a short job never waits behind a scan."""
+
+    SLOW = "slow"
+    QUICK = "quick"
+
+
 class JobRow(Base):
     __tablename__ = "jobs"
     __table_args__ = LASTING_IDS
@@ -33,6 +40,8 @@ class JobRow(Base):
     key: Mapped[str] = mapped_column(unique=True)  # the same work is queued once
     title: Mapped[str]
     payload: Mapped[dict[str, Any]]
+    lane: Mapped[str]
+    again: Mapped[bool] = mapped_column(default=False)  # It was asked for while it ran, and will be queued anew.
     priority: Mapped[int]  # the lowest goes first
     status: Mapped[str] = mapped_column(index=True)
     attempts: Mapped[int]

@@ -8,8 +8,10 @@ from engine.scoring.grid import Grid
 from engine.scoring.inputs import VERDICT_DAY, Pruning, Thresholds
 from engine.scoring.missing import angle_lacks, light_lacks, microclimate_lacks
 from engine.scoring.names import Verdict
-from engine.scoring.verdict import CRITERIA, Evidence
+from engine.scoring.verdict import CRITERIA, Evidence, rests_on_air
 from engine.scoring.words import counted, listed, sentence
+
+AIR_ALONE = "this verdict rests on the air alone, and the weather can make that change with no pruning at all"
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def explain(verdict: Verdict, evidence: Evidence, window: int, grid: Grid, pruni
     unknown = [f"{name} is unknown: {lack(grid)}" for name, lack, shown in lacks if not shown]
     if verdict == Verdict.NO_CHANGE:
         found.append("nothing that passes is known to have failed before")
-    return " ".join(sentence("; ".join(clauses)) for clauses in (found, unknown) if clauses)
+    doubt = [AIR_ALONE] if verdict == Verdict.EFFECTIVE and rests_on_air(evidence) else []
+    return " ".join(sentence("; ".join(clauses)) for clauses in (found, doubt, unknown) if clauses)
 
 
 def _too_early(pruning: Pruning) -> str:

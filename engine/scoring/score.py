@@ -16,7 +16,7 @@ from engine.scoring.grid import lay_out
 from engine.scoring.inputs import VERDICT_DAY, Pruning, Series, Thresholds
 from engine.scoring.names import Result, Verdict
 from engine.scoring.update import OVER_PRUNED_CAP, daily_value, running_score
-from engine.scoring.verdict import CRITERIA, Evidence, gather_evidence, verdict
+from engine.scoring.verdict import CRITERIA, Evidence, gather_evidence, rests_on_air, verdict
 
 RESULTS = np.array([Result.UNKNOWN.value, Result.PASS.value, Result.FAIL.value], object)
 DEFAULTS = Thresholds()
@@ -27,6 +27,7 @@ class Summary:
     verdict: Verdict
     score: float | None  # the latest y
     rules_only: bool  # The score is the audit's, with no valid day behind it.
+    rests_on_air: bool  # It is effective only because the microclimate failed before and passes now.
     light: Result  # on day 10, or on the last finished day before it
     angle: Result
     microclimate: Result
@@ -90,6 +91,7 @@ def score_pruning(
         verdict=standing,
         score=None if math.isnan(latest) else latest,
         rules_only=not (math.isnan(start) or valid.any()),
+        rests_on_air=standing == Verdict.EFFECTIVE and rests_on_air(evidence),
         light=light,
         angle=angle,
         microclimate=microclimate,

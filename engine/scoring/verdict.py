@@ -36,6 +36,12 @@ def gather_evidence(grid: Grid, pruning: Pruning, limits: Thresholds) -> Evidenc
     return Evidence(light, angle, air, passes, fails, light.too_open(limits), removed_too_much)
 
 
+def rests_on_air(evidence: Evidence) -> bool:
+    """The only change that day 10 shows is in the microclimate, whose swings can cross their limits by chance."""
+    light, angle, air = evidence.passes[:, VERDICT_DAY] & [True, *evidence.fails[1:, 0]]
+    return bool(air and not (light or angle))
+
+
 def verdict(evidence: Evidence, day: int, *, waiting: bool) -> Verdict:
     """As it stands once `day` is finished. The first match wins, and day 10 settles it."""
     window = min(max(day, 0), VERDICT_DAY)

@@ -10,7 +10,7 @@ from engine.names import FruitColour
 from engine.orchard.poses import apply, turn
 from scheduler.farm import Farm
 
-SIMULATE_ROW, SIMULATE_RECORDS = "simulate_row", "simulate_records"
+SIMULATE_ROW, SIMULATE_RECORDS, SIMULATE_SENSORS = "simulate_row", "simulate_records", "simulate_sensors"
 UTM_32N = 32632
 HEADING_DEG, TREE_GAP_M, ROW_GAP_M = 12.0, 1.15, 3.4
 
@@ -48,7 +48,9 @@ def queue_demo(farm: Farm) -> None:
         for name, block in DEMO_BLOCKS.items()
         for row in range(1, block.rows + 1)
     ]
+    work.append((SIMULATE_RECORDS, "Simulating the farm's other records", {}))
+    work.append((SIMULATE_SENSORS, "Simulating prunings and their sensors", {}))
     with writing(farm.database) as conn:
-        for kind, title, request in [*work, (SIMULATE_RECORDS, "Simulating the farm's other records", {})]:
+        for kind, title, request in work:
             if not jobs.has_key(conn, title):
                 jobs.enqueue(conn, kind, title, title, request | year, priority=1)

@@ -15,7 +15,7 @@ from engine.errors import PomariumError
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.orchard import naming
-from scheduler.orchard.naming import RowChange, name_new_trees, tidy_name
+from scheduler.orchard.naming import RowChange, ensure_trees, name_new_trees, tidy_name
 from scheduler.orchard.outlines import as_outline
 from scheduler.orchard.places import LON_LAT, outline_holding
 from scheduler.orchard.tallying import retally
@@ -36,6 +36,14 @@ def named_block(conn: Connection, name: str) -> int:
 def block_ids(conn: Connection, names: "pd.Series[str]") -> "pd.Series[int]":
     """A new name makes a new block."""
     return names.map({name: blocks.ensure_block(conn, tidy_name(name, "block")) for name in names.unique()}).astype(int)
+
+
+def with_tree_ids(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add `block_id` and `tree_id` to rows that name a `block`, and perhaps a `tree`. New names make new ones."""
+    rows = rows.assign(block_id=block_ids(conn, rows.block), tree_id=pd.Series(None, rows.index, "Int64"))
+    for block_id, own in rows.dropna(subset="tree").groupby("block_id"):
+        rows.loc[own.index, "tree_id"] = ensure_trees(conn, block_id, own.tree)
+    return rows
 
 
 def store_blocks(conn: Connection, rows: pd.DataFrame) -> str:

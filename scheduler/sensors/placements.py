@@ -11,8 +11,7 @@ from db.connect import writing
 from db.frames import records
 from engine.errors import PomariumError
 from scheduler.farm import Farm
-from scheduler.orchard.blocks import block_ids
-from scheduler.orchard.naming import ensure_trees
+from scheduler.orchard.blocks import with_tree_ids
 from scheduler.sensors.stays import Stay, checked, with_stay
 from scheduler.tables.check import check_rows
 from scheduler.tables.kinds import SENSORS
@@ -97,7 +96,4 @@ def _with_ids(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
     if rows.sensor.str.casefold().value_counts().max() > MOST_STAYS:
         raise PomariumError(f"A sensor has over {MOST_STAYS} rows. Give a row for each place, not for each reading.")
     rows["sensor_id"] = rows.sensor.map(sensors.ensure_sensors(conn, list(rows.sensor.unique())))
-    rows["block_id"], rows["tree_id"] = block_ids(conn, rows.block), pd.Series(None, rows.index, "Int64")
-    for block_id, own in rows.dropna(subset="tree").groupby("block_id"):
-        rows.loc[own.index, "tree_id"] = ensure_trees(conn, block_id, own.tree)
-    return rows
+    return with_tree_ids(conn, rows)

@@ -33,6 +33,8 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("lane", sa.String(), nullable=False),
+        sa.Column("again", sa.Boolean(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
@@ -138,6 +140,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_channels")),
         sa.UniqueConstraint("sensor_id", "quantity", name=op.f("uq_channels_sensor_id")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "scoring",
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("thresholds", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("learned", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_scoring_block_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("block_id", name=op.f("pk_scoring")),
     )
     op.create_table(
         "seasons",
@@ -283,6 +293,15 @@ def upgrade() -> None:
         batch_op.create_index("ix_fruit_tree", ["capture_id", "tree_number"], unique=False)
 
     op.create_table(
+        "hourly",
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("start_s", sa.BigInteger(), nullable=False),
+        sa.Column("good_until_s", sa.BigInteger(), nullable=False),
+        sa.Column("means", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["channel_id"], ["channels.id"], name=op.f("fk_hourly_channel_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("channel_id", "start_s", name=op.f("pk_hourly")),
+    )
+    op.create_table(
         "placements",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("sensor_id", sa.Integer(), nullable=False),
@@ -319,6 +338,30 @@ def upgrade() -> None:
     with op.batch_alter_table("portions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_portions_source_id"), ["source_id"], unique=False)
         batch_op.create_index("ix_portions_span", ["channel_id", "last_s"], unique=False)
+
+    op.create_table(
+        "prunings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=True),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("crew", sa.String(), nullable=True),
+        sa.Column("leaf_out", sa.Date(), nullable=True),
+        sa.Column("removed_share", sa.Double(), nullable=True),
+        sa.Column("notes", sa.String(), nullable=True),
+        sa.Column("judgement", sa.String(), nullable=True),
+        sa.Column("rule_score", sa.Double(), nullable=True),
+        sa.Column("scan_angles_deg", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("scan_angles_before_deg", sa.JSON(none_as_null=True), nullable=True),
+        sa.CheckConstraint("(block_id IS NULL) <> (tree_id IS NULL)", name="block_or_tree"),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_prunings_block_id")),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_prunings_tree_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_prunings")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("prunings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_prunings_block_id"), ["block_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_prunings_tree_id"), ["tree_id"], unique=False)
 
     op.create_table(
         "readings",
@@ -370,3 +413,61 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_tags_tree_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("tree_id", "tag", name=op.f("pk_tags")),
     )
+    op.create_table(
+        "scores",
+        sa.Column("pruning_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("date", sa.Date(), nullable=False),
+        sa.Column("light", sa.String(), nullable=False),
+        sa.Column("angle", sa.String(), nullable=False),
+        sa.Column("microclimate", sa.String(), nullable=False),
+        sa.Column("f", sa.Double(), nullable=True),
+        sa.Column("alpha", sa.Double(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("valid", sa.Boolean(), nullable=False),
+        sa.Column("g", sa.Double(), nullable=True),
+        sa.Column("cv", sa.Double(), nullable=True),
+        sa.Column("cv0", sa.Double(), nullable=True),
+        sa.Column("tau", sa.Double(), nullable=True),
+        sa.Column("tau0", sa.Double(), nullable=True),
+        sa.Column("q", sa.Double(), nullable=True),
+        sa.Column("r_t", sa.Double(), nullable=True),
+        sa.Column("r_h", sa.Double(), nullable=True),
+        sa.Column("too_open", sa.Boolean(), nullable=False),
+        sa.Column("light_sensors", sa.Integer(), nullable=False),
+        sa.Column("limbs", sa.Integer(), nullable=False),
+        sa.Column("air_sensors", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["pruning_id"], ["prunings.id"], name=op.f("fk_scores_pruning_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pruning_id", "day", name=op.f("pk_scores")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "standings",
+        sa.Column("pruning_id", sa.Integer(), nullable=False),
+        sa.Column("season", sa.Integer(), nullable=False),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("days", sa.Integer(), nullable=False),
+        sa.Column("sensed", sa.Boolean(), nullable=False),
+        sa.Column("rules_only", sa.Boolean(), nullable=False),
+        sa.Column("rests_on_air", sa.Boolean(), nullable=False),
+        sa.Column("learned", sa.Boolean(), nullable=False),
+        sa.Column("light", sa.String(), nullable=False),
+        sa.Column("angle", sa.String(), nullable=False),
+        sa.Column("microclimate", sa.String(), nullable=False),
+        sa.Column("scored_s", sa.Double(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=False),
+        sa.Column("end_s", sa.BigInteger(), nullable=False),
+        sa.Column("due_s", sa.BigInteger(), nullable=True),
+        sa.Column("why", sa.String(), nullable=False),
+        sa.Column("measures", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("digests", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pruning_id"], ["prunings.id"], name=op.f("fk_standings_pruning_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pruning_id", name=op.f("pk_standings")),
+    )
+    with op.batch_alter_table("standings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_standings_scored_s"), ["scored_s"], unique=False)

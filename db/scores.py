@@ -1,0 +1,80 @@
+"""Queries on daily scores, and on where each pruning stands."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+
+from db.frames import among, read
+from db.models.orchard import BlockRow, TreeRow
+from db.models.prunings import PruningRow, ScoreRow, StandingRow
+from db.prunings import BLOCK_ID, with_trees
+
+DAILY = [column for column in ScoreRow.__table__.columns if column.name != "pruning_id"]
+
+
+@dataclass(frozen=True)
+class Rescored:
+    standing: dict[str, Any]
+    kept_until: int | None  # the last stored day that is still right
+    rows: list[dict[str, Any]]  # the days after that
+
+
+def stamps(conn: Connection) -> pd.DataFrame:
+    """Indexed by pruning. Columns: stamp, first_s, end_s, due_s."""
+    row = StandingRow
+    return read(conn, select(row.pruning_id, row.stamp, row.first_s, row.end_s, row.due_s)).set_index("pruning_id")
+
+
+def digests(conn: Connection, pruning_ids: Iterable[int]) -> dict[int, bytes]:
+    query = select(StandingRow.pruning_id, StandingRow.digests).where(among(StandingRow.pruning_id, pruning_ids))
+    return {key: digest for key, digest in conn.execute(query)}  # noqa: C416
+
+
+def mark_stale(conn: Connection, pruning_ids: Iterable[int]) -> None:
+    conn.execute(update(StandingRow).where(among(StandingRow.pruning_id, pruning_ids)).values(stamp=0))
+
+
+def forget(conn: Connection, pruning_ids: Sequence[int]) -> None:
+    for model in (ScoreRow, StandingRow):
+        conn.execute(delete(model).where(among(model.pruning_id, pruning_ids)))
+
+
+def store(conn: Connection, results: dict[int, Rescored]) -> None:
+    """A pruning that was deleted while it was being scored is left out."""
+    present = select(PruningRow.id).where(among(PruningRow.id, results)).with_for_update(read=True)
+    if not (results := {key: results[key] for key in conn.scalars(present)}):
+        return
+    afresh = (key for key, result in results.items() if result.kept_until is None)
+    conn.execute(delete(ScoreRow).where(among(ScoreRow.pruning_id, afresh)))
+    if ends := [{"key": key, "kept": x.kept_until} for key, x in results.items() if x.kept_until is not None]:
+        later = ScoreRow.pruning_id == bindparam("key"), ScoreRow.day > bindparam("kept")
+        conn.execute(delete(ScoreRow).where(*later), ends)
+    if rows := [row | {"pruning_id": key} for key, result in results.items() for row in result.rows]:
+        conn.execute(insert(ScoreRow), rows)
+    conn.execute(delete(StandingRow).where(among(StandingRow.pruning_id, results)))
+    conn.execute(insert(StandingRow), [result.standing | {"pruning_id": key} for key, result in results.items()])
+
+
+def pulse(conn: Connection) -> tuple[float | None, int | None]:
+    """Cheap, and different after any re-score that changed something."""
+    newest = conn.scalar(select(func.max(StandingRow.scored_s)))
+    return newest, conn.scalar(select(func.count(StandingRow.scored_s)))
+
+
+def history(conn: Connection, pruning_id: int) -> pd.DataFrame:
+    """Columns: DAILY."""
+    return read(conn, select(*DAILY).where(ScoreRow.pruning_id == pruning_id).order_by(ScoreRow.day))
+
+
+def histories(conn: Connection, block_ids: Iterable[int], season: int | None = None) -> pd.DataFrame:
+    """Columns: block, tree, pruned, crew and DAILY."""
+    own = BlockRow.name.label("block"), TreeRow.name.label("tree"), PruningRow.day.label("pruned"), PruningRow.crew
+    query = with_trees(*own, *DAILY).join(BlockRow, BlockRow.id == BLOCK_ID)
+    query = query.join(ScoreRow, ScoreRow.pruning_id == PruningRow.id).where(among(BlockRow.id, block_ids))
+    if season is not None:
+        query = query.join(StandingRow, StandingRow.pruning_id == PruningRow.id).where(StandingRow.season == season)
+    order = BlockRow.folded_name, func.coalesce(TreeRow.name, ""), PruningRow.day, PruningRow.id, ScoreRow.day
+    return read(conn, query.order_by(*order))

@@ -1,0 +1,1 @@
+"""Prunings, and their scores from the stored readings."""
