@@ -145,7 +145,9 @@ def export(
     table: Annotated[Table, Argument(help="What to export.")],
     out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
     block: OnlyBlock = None,
-    season: Annotated[int | None, Option(help="The harvest year. Default: for trees, the latest word; for scores, all.")] = None,
+    season: Annotated[
+        int | None, Option(help="The harvest year. Default: for trees, the latest word; for scores, all.")
+    ] = None,
 ) -> None:
     """Write stored results to a file."""
     from scheduler.exports import as_csv, tree_table
@@ -156,7 +158,9 @@ def export(
     if out.suffix.lower() != ".csv":
         raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
     farm, names = own_farm(), None if block is None else [block]
-    content = as_csv(score_table(farm, names, season) if table == Table.SCORES else tree_table(farm, names, View(season)))
+    content = as_csv(
+        score_table(farm, names, season) if table == Table.SCORES else tree_table(farm, names, View(season))
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
     console.print(f"Wrote {out}")

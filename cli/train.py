@@ -35,7 +35,12 @@ def train(
     scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
     out: Annotated[Path | None, Option(help="The run's folder. Give it again to resume.", file_okay=False)] = None,
     network: NetworkOption = Network.HAENET,
-    judged: Annotated[bool, Option("--judged", help="Refit the evaluator to the prunings that you have judged, and keep it with your records.")] = False,
+    judged: Annotated[
+        bool,
+        Option(
+            "--judged", help="Refit the evaluator to the prunings that you have judged, and keep it with your records."
+        ),
+    ] = False,
     seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, review, scans, settings, surveys, tree, yield_map
+from dashboard.views import blocks, pruning, review, scans, scores, settings, surveys, system, tree, yield_map
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
@@ -12,12 +12,22 @@ STYLE = "<style>[data-testid='stMainBlockContainer'] {padding: 4.5rem 2rem 3rem;
 PAGES = {
     "map": (yield_map, "Yield map", "map"),
     "tree": (tree, "Tree", "park"),
+    "scores": (scores, "Pruning scores", "content_cut"),
+    "pruning": (pruning, "One pruning", "content_cut"),
     "scans": (scans, "Scans", "upload"),
     "surveys": (surveys, "Surveys", "event"),
     "review": (review, "Review", "flag"),
     "blocks": (blocks, "Blocks", "grid_view"),
     "settings": (settings, "Settings", "settings"),
+    "system": (system, "System", "schedule"),
 }
+SECTIONS = {
+    "Crop": ["map", "tree"],
+    "Pruning": ["scores", "pruning"],
+    "Records": ["scans", "surveys", "review", "blocks"],
+    "Setup": ["settings", "system"],
+}
+LINKED_ONLY = {"pruning"}
 
 
 def show_app(farm: Farm) -> None:
@@ -25,12 +35,19 @@ def show_app(farm: Farm) -> None:
     st.html(STYLE)
     pages = {
         name: st.Page(
-            partial(view.show, farm), title=title, icon=f":material/{icon}:", url_path=name, default=name == "map"
+            partial(view.show, farm),
+            title=title,
+            icon=f":material/{icon}:",
+            url_path=name,
+            default=name == "map",
+            visibility="hidden" if name in LINKED_ONLY else "visible",
         )
         for name, (view, title, icon) in PAGES.items()
     }
     st.session_state.update(pages=pages, settings=read_settings(farm))
-    page = st.navigation(list(pages.values()), position="top")
+    page = st.navigation(
+        {section: [pages[name] for name in names] for section, names in SECTIONS.items()}, position="top"
+    )
     if done := st.session_state.pop("done", None):
         st.toast(done)
     if farm.is_demo:

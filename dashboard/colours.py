@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, to_hex
 
 from dashboard.units import Unit, figure
-from engine.arrays import Bytes
+from engine.arrays import Bytes, Ints
 from engine.names import Standing
 
 UNKNOWN, GONE, DOUBT = (255, 255, 255), (200, 30, 30), (255, 140, 0)
@@ -20,6 +20,7 @@ class Measure:
     legend: str
     unit: str = ""
     scale: str = "viridis_r"  # Darker is more.
+    fixed: tuple[float, float] | None = None  # limits that do not follow the values
 
     @property
     def ramp(self) -> Colormap:
@@ -27,6 +28,8 @@ class Measure:
 
     def limits(self, values: pd.Series) -> tuple[float, float]:
         """They cover all but the extremes, so that one odd tree does not flatten the rest."""
+        if self.fixed:
+            return self.fixed
         known = values.dropna().to_numpy(float)
         low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
         if self.column == "change":
@@ -38,6 +41,10 @@ class Measure:
         shares = (values.to_numpy(float, na_value=np.nan) - low) / (high - low)
         return np.where(np.isnan(shares)[:, None], UNKNOWN, self.ramp(shares, bytes=True)[:, :3]).astype(np.uint8)
 
+    def packed(self, values: pd.Series) -> Ints:
+        """Each colour as one number, for a map's marks."""
+        return self.colours(values) @ [1 << 16, 1 << 8, 1]
+
 
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
@@ -46,6 +53,7 @@ MEASURES = {
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),
 }
+SCORE = Measure("score", "Pruning score", fixed=(0, 1))
 
 
 def legend_html(measure: Measure, trees: pd.DataFrame, unit: Unit, things: str) -> str:

@@ -68,8 +68,8 @@ def layer_routes(farm: Farm) -> list[Route]:
         return JSONResponse({"version": 8, "sources": {"photo": source}, "layers": [layer]})
 
     return [
-        Route("/layers/trees", _as_json(trees)),
-        Route("/layers/points/{name}/{tree_number:int}", _as_json(points)),
+        Route("/layers/trees", as_json(trees)),
+        Route("/layers/points/{name}/{tree_number:int}", as_json(points)),
         Route(SATELLITE_STYLE, satellite),
     ]
 
@@ -84,13 +84,11 @@ def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
         + sizes.map({mm: f", {size.text(mm)}" for mm in sizes.dropna().unique()}).astype("str").fillna("")
     )
     marks = {"i": trees.index, "n": trees.name, "t": text, "x": trees.map_lon, "y": trees.map_lat}
-    colours = {
-        f"c{n}": each.colours(trees[each.column]) @ [1 << 16, 1 << 8, 1] for n, each in enumerate(MEASURES.values())
-    }
+    colours = {f"c{n}": each.packed(trees[each.column]) for n, each in enumerate(MEASURES.values())}
     return pd.DataFrame(marks | colours | {"d": trees.doubtful.astype(int), "g": gone.astype(int)})
 
 
-def _as_json(table_for: Callable[[Request], pd.DataFrame]) -> Callable[[Request], Response]:
+def as_json(table_for: Callable[[Request], pd.DataFrame]) -> Callable[[Request], Response]:
     def answer(request: Request) -> Response:
         try:
             table = table_for(request)

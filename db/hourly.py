@@ -29,6 +29,16 @@ def placed_channels(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
     return read(conn, query.where(among(block_id, block_ids)))
 
 
+def pulse(conn: Connection) -> tuple[int | None, ...]:
+    """Cheap, and different after any change to placements, whose rows are replaced and never altered."""
+    return tuple(conn.execute(select(func.max(PlacementRow.id), func.count(PlacementRow.id))).one())
+
+
+def newest_arrival(conn: Connection, before_s: float) -> int | None:
+    """Among those that reach back to before a moment."""
+    return conn.scalar(select(func.max(ArrivalRow.id)).where(ArrivalRow.first_s < int(before_s)))
+
+
 def arrivals(conn: Connection) -> pd.DataFrame:
     """Indexed by id. Columns: channel_id, first_s, last_s."""
     return read(conn, select(ArrivalRow)).set_index("id")

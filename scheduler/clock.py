@@ -4,6 +4,7 @@ So a server that was off or asleep catches up at once, and two servers queue it 
 """
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.background import BackgroundScheduler
 from sqlalchemy import Connection
 
-from db import blocks, jobs
+from db import blocks, hourly, jobs
 from db.connect import utc_now, writing
 from db.models.system import Status
 from scheduler.farm import Farm
@@ -21,6 +22,7 @@ from scheduler.scores.asking import RESCORE, last_run, queue_rescore, rescore_so
 from scheduler.settings import read_settings
 
 TICK = timedelta(seconds=2)
+DAY_S = 86_400
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,14 @@ class Timed:
 
 
 _sweeps: dict[Farm, Timed] = {}  # Kept here, since a record of each would write to the disk every few seconds.
-_revisions: dict[Farm, object] = {}
+_seen: dict[Farm, tuple[object, int | None]] = {}
 
 
 @contextmanager
 def running_clock(farm: Farm) -> Iterator[None]:
-    logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)  # It warns of each tick that a big file holds up.
+    logging.getLogger("apscheduler.scheduler").setLevel(
+        logging.ERROR
+    )  # It warns of each tick that a big file holds up.
     clock = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
     for work in (queue_if_due, sweep):
         clock.add_job(work, "interval", [farm], seconds=TICK.total_seconds(), next_run_time=datetime.now(UTC))
@@ -53,15 +57,24 @@ def running_clock(farm: Farm) -> Iterator[None]:
 
 
 def queue_if_due(farm: Farm) -> None:
-    """Also after any change to a block, its trees, seasons or sensors, wherever that was made."""
-    every = timedelta(minutes=read_settings(farm).rescore_minutes)
+    """Also after a change to a block, its trees, a placement or the readings of past days, wherever it was made.
+
+    Live readings wait for the timed run, since their day is not over.
+    """
+    every, (seen, seen_arrival) = _interval(farm), _seen.get(farm, (None, None))
     with farm.database.connect() as conn:
-        revisions, due = blocks.revisions(conn), _is_due(conn, every)
-    if due or revisions != _revisions.get(farm):
+        records, due = (blocks.revisions(conn), hourly.pulse(conn)), _is_due(conn, every)
+        arrival = hourly.newest_arrival(conn, time.time() - DAY_S)
+    changed = records != seen or arrival not in (None, seen_arrival)
+    if changed or due:
         with writing(farm.database) as conn:
-            if revisions != _revisions.get(farm) or _is_due(conn, every):
+            if changed or _is_due(conn, every):  # Another server may have just queued it.
                 queue_rescore(conn)
-        _revisions[farm] = revisions
+        _seen[farm] = records, arrival
+
+
+def _interval(farm: Farm) -> timedelta:
+    return timedelta(minutes=read_settings(farm).rescore_minutes)
 
 
 def _is_due(conn: Connection, every: timedelta) -> bool:
@@ -83,13 +96,12 @@ def sweep(farm: Farm) -> None:
 
 
 def timed_jobs(farm: Farm) -> list[Timed]:
-    every = timedelta(minutes=read_settings(farm).rescore_minutes)
     with farm.database.connect() as conn:
         job, (ended, outcome) = jobs.by_key(conn, RESCORE), last_run(conn)
     rescoring = Timed(
         "Re-scoring",
         ended,
-        job.created_at + every if job else utc_now(),
+        job.created_at + _interval(farm) if job else utc_now(),
         outcome,
         failure=job.message if job and job.status == Status.FAILED else None,
         busy=job is not None and job.status in jobs.OPEN,

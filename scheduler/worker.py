@@ -38,7 +38,12 @@ POLL_S, HEARTBEAT_S = 0.25, 1.0
 log = logging.getLogger(__name__)
 
 
-def run_next(farm: Farm, job_id: int | None = None, report: Callable[[float], None] = lambda share: None, lane: Lane | None = None) -> bool:
+def run_next(
+    farm: Farm,
+    job_id: int | None = None,
+    report: Callable[[float], None] = lambda share: None,
+    lane: Lane | None = None,
+) -> bool:
     """Run the next free job, or the given one. False if there was none to take."""
     with writing(farm.database) as conn:
         job = jobs.claim(conn, job_id, lane)

@@ -5,12 +5,17 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard.units import Unit, unit
+from dashboard.units import Unit
 from dashboard.widgets import GREEN
 from engine.scoring.inputs import VERDICT_DAY
 
 GREY = "#9aa394"
 DASHED = {"type": "rule", "strokeDash": [5, 4], "color": "#22291f"}
+
+
+def swing_unit() -> Unit:
+    """For a difference of temperatures."""
+    return Unit("°F", 1.8, 1) if st.session_state["settings"].us_units else Unit("°C", digits=1)
 
 
 def score_chart(history: pd.DataFrame) -> None:
@@ -29,7 +34,7 @@ def score_chart(history: pd.DataFrame) -> None:
 
 def measure_chart(measure: dict[str, Any]) -> None:
     """Two bars and the threshold. What is unknown has no bar."""
-    shown_in = unit("°C swing") if measure["unit"] == "°C" else Unit(measure["unit"], digits=int(measure["unit"] != "%"))
+    shown_in = swing_unit() if measure["unit"] == "°C" else Unit(measure["unit"], digits=int(measure["unit"] != "%"))
     figures = {"Before": measure["before"], "After": measure["after"]}
     goal = "" if measure["threshold"] is None else f": {measure['wanted']} {shown_in.text(measure['threshold'])} wanted"
     st.caption(f"**{measure['name']}**{goal}")

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
-from dashboard.units import unit
+from dashboard.scores.charts import swing_unit
 from db import prunings as stored
 from engine.names import System
 from engine.scoring.inputs import GOOD_ANGLES_DEG, Thresholds
@@ -58,7 +58,9 @@ def _fields(farm: Farm, known: dict[str, Any], trees: str) -> dict[str, Any]:
     crews, share = data.ask(farm, stored.crews), known.get("removed_share")
     with left:
         names = data.all_blocks(farm).name.tolist()
-        typed["block"] = st.selectbox("Block", names, names.index(known["block"])) if known else widgets.block_name(names)
+        typed["block"] = (
+            st.selectbox("Block", names, names.index(known["block"])) if known else widgets.block_name(names)
+        )
     typed["tree"] = middle.text_input(trees, known.get("tree"), placeholder="Empty: the whole block")
     typed["date"] = right.date_input("Pruned on", known.get("day", date.today()), EARLIEST, format="YYYY-MM-DD")
     crew = crews.index(known["crew"]) if known.get("crew") in crews else None
@@ -72,20 +74,24 @@ def _fields(farm: Farm, known: dict[str, Any], trees: str) -> dict[str, Any]:
 
 
 def thresholds(farm: Farm, block: pd.Series) -> None:
-    method, warm = data.ask(farm, block_methods, farm)[block.name], unit("°C swing")
+    method, warm = data.ask(farm, block_methods, farm)[block.name], swing_unit()
     limits, typed = method.thresholds, dict[str, Any]()
     usual_deg = GOOD_ANGLES_DEG[System(block.system)] if pd.notna(block.system) else (0.0, 180.0)
     with st.form(f"thresholds_{block.name}_{block.revision}"):
         columns = st.columns(3)
         for at, (name, label) in enumerate(SHARES.items()):
-            typed[name] = columns[at % 3].number_input(label, 0.1, 100.0, 100 * getattr(limits, name), 1.0, "%.1f") / 100
+            typed[name] = (
+                columns[at % 3].number_input(label, 0.1, 100.0, 100 * getattr(limits, name), 1.0, "%.1f") / 100
+            )
         shown = warm.of(limits.temperature_range_c)
         swing = columns[0].number_input(warm.title("Temperature swings by under"), 0.01, 180.0, shown, 0.5, "%.1f")
         typed["temperature_range_c"] = warm.to_metric(swing)
         typed["humidity_range_points"] = columns[1].number_input(
             "Humidity swings by under, points", 0.1, 100.0, limits.humidity_range_points, 0.5, "%.1f"
         )
-        angles = columns[2].slider("Good angles, ° from upright", 0.0, 180.0, limits.angle_range_deg or usual_deg, 1.0, "%d")
+        angles = columns[2].slider(
+            "Good angles, ° from upright", 0.0, 180.0, limits.angle_range_deg or usual_deg, 1.0, "%d"
+        )
         typed["angle_range_deg"] = None if angles == usual_deg else angles
         refitted = refitted_file(farm).is_file()
         learned = st.toggle("Take each day's value from the refitted evaluator", method.learned, disabled=not refitted)

@@ -57,7 +57,9 @@ def pruning_table(listed: pd.DataFrame, columns: dict[str, Any], **options: Any)
     verdict = listed.verdict.map(VERDICTS)
     verdict = verdict.mask(listed.rests_on_air, verdict + ", on air alone")
     verdict = verdict.mask(listed.rules_only, verdict + "; score from rules only")
-    if key := widgets.pick_row(listed.assign(tree=listed.tree.fillna(WHOLE_BLOCK), verdict=verdict), columns, **options):
+    if key := widgets.pick_row(
+        listed.assign(tree=listed.tree.fillna(WHOLE_BLOCK), verdict=verdict), columns, **options
+    ):
         widgets.go_to("pruning", pruning=key)
 
 

@@ -17,7 +17,7 @@ from dashboard import data, maps, widgets
 from dashboard.colours import SCORE, legend_html
 from dashboard.layer_data import SATELLITE_STYLE, as_json, satellite_tiles
 from dashboard.scores.listed import all_prunings, pulse
-from dashboard.units import unit
+from dashboard.units import Unit
 from engine.names import Standing
 from scheduler.farm import Farm
 from scheduler.scores.listing import latest_scores
@@ -41,7 +41,7 @@ def show_map(farm: Farm, block_ids: tuple[int, ...], season: int | None) -> None
     deck.layers = [grounds, *deck.layers, labels]
     legend = pd.concat([trees[["score"]], of_blocks[["score"]]]).assign(status=Standing.COUNTED, doubtful=False)
     with st.container(border=True):
-        st.html(legend_html(SCORE, legend, unit("score"), ""))
+        st.html(legend_html(SCORE, legend, Unit("", digits=1), ""))
         clicked = st.pydeck_chart(deck, height=maps.MAP_HEIGHT_PX, on_select="rerun", key=f"scores_{block_ids}")
         credit = f" Imagery: {satellite_tiles()[1]}" * bool(satellite and satellite_tiles()[1])
         st.caption(f"Each tree's latest score; tap it to see why. A whole block's score colours its ground.{credit}")
@@ -89,7 +89,9 @@ def _block_layers(scored: pd.DataFrame, areas: dict[int, shapely.Geometry]) -> t
     for (key, block), colour in zip(scored.iterrows(), SCORE.colours(scored.score).tolist(), strict=True):
         features.append({"type": "Feature", "geometry": mapping(areas[key]), "properties": {"colour": [*colour, 190]}})
         # The score comes first, as a name that began with @@ would be read as code.
-        labels.append({"at": [areas[key].centroid.x, areas[key].bounds[3]], "text": f"{block.score:.2f} {block['name']}"})
+        labels.append(
+            {"at": [areas[key].centroid.x, areas[key].bounds[3]], "text": f"{block.score:.2f} {block['name']}"}
+        )
     style = {"get_size": 13, "character_set": String("auto"), "get_alignment_baseline": String("bottom")}
     return (
         pdk.Layer("GeoJsonLayer", features, id="grounds", get_fill_color="properties.colour", stroked=False),

@@ -45,7 +45,9 @@ def show(farm: Farm) -> None:
         season = widgets.choose("Season", "season", seasons | {0: "All seasons"}, max(seasons, default=0), width=160)
     _ask_for_details(blocks[blocks.index.isin(every.block_id.unique())])
     listed = every[every.season == season] if season else every
-    overview, trends, table, record, thresholds = tabs = st.tabs(TABS, key="tab", bind="query-params", on_change="rerun")
+    overview, trends, table, record, thresholds = tabs = st.tabs(
+        TABS, key="tab", bind="query-params", on_change="rerun"
+    )
     with next(tab for tab in tabs if tab.open):
         if overview.open:
             _totals(listed)

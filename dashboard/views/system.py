@@ -9,7 +9,6 @@ from dashboard import data, widgets
 from dashboard.sensor_health import show_health
 from dashboard.wording import plain
 from db.connect import utc_now
-from db.models.system import Status
 from scheduler.clock import timed_jobs
 from scheduler.farm import Farm
 from scheduler.scans.intake import dismiss_failure

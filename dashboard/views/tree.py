@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
+from dashboard.scores.listed import tree_prunings
 from dashboard.units import converted, figure, unit
 from dashboard.wording import FLAGS, STANDINGS, THINGS, day_text, plain, survey_text
 from db import surveys, trees
@@ -51,6 +52,7 @@ def show(farm: Farm) -> None:
             st.caption(f"Its best view, from {plain(seen.file)}. The count takes in the survey's other scans too.")
         if len(history):
             _history(history)
+    tree_prunings(farm, tree_id)
 
 
 def _wanted_tree(farm: Farm) -> pd.Series | None:

@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from db import blocks
-from engine.names import Standing, System
+from engine.names import System
 from engine.simulate.foliage import Case
 from engine.simulate.seasons import season_readings
 from scheduler.demo.plan import DEMO_BLOCKS

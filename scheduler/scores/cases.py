@@ -106,7 +106,9 @@ def _next_days(recorded: pd.DataFrame) -> "pd.Series[Any]":
     days["next"] = days.day
 
     def following(later: pd.DataFrame, by: list[str]) -> Any:
-        found = pd.merge_asof(days[[*by, "day"]], later, on="day", by=by, direction="forward", allow_exact_matches=False)
+        found = pd.merge_asof(
+            days[[*by, "day"]], later, on="day", by=by, direction="forward", allow_exact_matches=False
+        )
         return found.next.to_numpy(float)
 
     first = np.fmin(following(days, ["block", "tree"]), following(days[days.tree == 0], ["block"]))

@@ -43,7 +43,9 @@ def rescore(farm: Farm, request: dict[str, Any], report: Callable[[float], None]
 
     yield take_arrivals
     stamps = book.stamps(pd.Series({key: _described(farm, methods[key]) for key in book.blocks.index}, dtype="str"))
-    current = stored.stamp[~(stored.due_s.astype(float) <= now_s) & (stored.end_s <= now_s)].drop(touched, errors="ignore")
+    current = stored.stamp[~(stored.due_s.astype(float) <= now_s) & (stored.end_s <= now_s)].drop(
+        touched, errors="ignore"
+    )
     stale, done = stamps.index[stamps != current.reindex(stamps.index, fill_value=0)], 0
     with farm.database.connect() as conn:
         for batch in book.batches(conn, stale, now_s):
@@ -55,8 +57,9 @@ def rescore(farm: Farm, request: dict[str, Any], report: Callable[[float], None]
 
 
 def _touched(links: pd.DataFrame, changed: pd.DataFrame, stored: pd.DataFrame) -> list[int]:
-    pairs = links[["pruning_id", "channel_id"]].merge(changed).join(stored, "pruning_id", "inner", rsuffix="_needed")
-    return pairs.pruning_id[(pairs.last_s >= pairs.first_s_needed) & (pairs.first_s < pairs.end_s)].unique().tolist()
+    needed = stored.reset_index().rename(columns={"first_s": "start_s"})
+    pairs = links[["pruning_id", "channel_id"]].merge(changed).merge(needed)
+    return pairs.pruning_id[(pairs.last_s >= pairs.start_s) & (pairs.first_s < pairs.end_s)].unique().tolist()
 
 
 def _described(farm: Farm, method: Method) -> str:
@@ -87,7 +90,7 @@ def _outcome(scored: int, book: Casebook, known: pd.DataFrame) -> str:
     return "\n".join(
         lines
         + [
-            f"{known.name[key]} has {counted(number, 'pruning')} waiting: give {needs[key]}, "
+            f"{known.name[key]} has {counted(int(number), 'pruning')} waiting: give {needs[key]}, "
             "on the Blocks page or in a table of blocks."
             for key, number in book.waiting.block_id.value_counts(sort=False).items()
             if key in needs

@@ -51,7 +51,9 @@ def link_sensors(prunings: pd.DataFrame, placed: pd.DataFrame) -> pd.DataFrame:
         first_hour=np.array([midnight_hour(day) if day else EVER.start for day in placed.first_day], int),
         end_hour=np.array([midnight_hour(day) + 24 if day else EVER.stop for day in placed.last_day], int),
     )
-    pruned = prunings[["block_id", "day"]].assign(pruning_id=prunings.index, tree=prunings.tree_id.fillna(0).astype(int))
+    pruned = prunings[["block_id", "day"]].assign(
+        pruning_id=prunings.index, tree=prunings.tree_id.fillna(0).astype(int)
+    )
     shared, of_trees = placed.role.isin(SHARED), pruned[pruned.tree > 0]
     common = pruned.merge(placed[shared], on="block_id")
     links = [
