@@ -1,4 +1,4 @@
-"""Keep a worker process for each lane alive beside the dashboard, so that a scan that crashes it takes nothing else down."""
+"""Keep each lane's worker process alive beside the dashboard, so that a crash takes nothing else down."""
 
 import logging
 import multiprocessing

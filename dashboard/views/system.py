@@ -9,6 +9,7 @@ from dashboard import data, widgets
 from dashboard.sensor_health import show_health
 from dashboard.wording import plain
 from db.connect import utc_now
+from db.models.system import Status
 from scheduler.clock import timed_jobs
 from scheduler.farm import Farm
 from scheduler.scans.intake import dismiss_failure
@@ -33,7 +34,8 @@ def show(farm: Farm) -> None:
 
     st.subheader("Other work", anchor=False)
     widgets.work_in_progress(farm, data.pulse(farm))
-    failed = data.unfinished_jobs(farm).query("status == @Status.FAILED")
+    jobs = data.unfinished_jobs(farm)
+    failed = jobs[jobs.status == Status.FAILED]
     for job in failed.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(job.message))

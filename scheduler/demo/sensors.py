@@ -33,7 +33,7 @@ def simulate_sensors(
 ) -> Callable[[Connection], object]:
     """Ten trees of the first block have sensors of their own. Those of the second stand for the whole block."""
     by_tree, whole = DEMO_BLOCKS
-    standing = tree_table(farm, [by_tree]).query("status == @Standing.COUNTED").tree.tolist()
+    standing = tree_table(farm, [by_tree]).dropna(subset="fruit_count").tree.tolist()
     work = [(crew, cases) for crew, own in CREWS.items() for cases in own]
     plan = [(by_tree, standing[(2 * n + 1) * len(standing) // (2 * len(work))], *x) for n, x in enumerate(work)]
     plan.append((whole, None, "Home crew", WHOLE_BLOCK))

@@ -1,4 +1,4 @@
-"""The re-scoring job. Each step is stored whole, so one that is cut off loses nothing, and the next goes on from there."""
+"""The re-scoring job. Each step is stored whole, so after one that is cut off, the next goes on from there."""
 
 import hashlib
 import time
