@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, pruning, review, scans, scores, settings, surveys, system, tree, yield_map
+from dashboard.views import blocks, pruning, review, scans, scores, sensors, settings, surveys, system, tree, yield_map
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
@@ -17,13 +17,14 @@ PAGES = {
     "scans": (scans, "Scans", "upload"),
     "surveys": (surveys, "Surveys", "event"),
     "review": (review, "Review", "flag"),
+    "sensors": (sensors, "Sensors", "sensors"),
     "blocks": (blocks, "Blocks", "grid_view"),
     "settings": (settings, "Settings", "settings"),
     "system": (system, "System", "schedule"),
 }
 SECTIONS = {
     "Crop": ["map", "tree"],
-    "Pruning": ["scores", "pruning"],
+    "Pruning": ["scores", "pruning", "sensors"],
     "Records": ["scans", "surveys", "review", "blocks"],
     "Setup": ["settings", "system"],
 }

@@ -78,7 +78,7 @@ def _interval(farm: Farm) -> timedelta:
 
 
 def _is_due(conn: Connection, every: timedelta) -> bool:
-    job = jobs.by_key(conn, RESCORE)
+    job = jobs.find_by_key(conn, RESCORE)
     return job is None or (job.status not in jobs.OPEN and abs(utc_now() - job.created_at) >= every)
 
 
@@ -97,7 +97,7 @@ def sweep(farm: Farm) -> None:
 
 def timed_jobs(farm: Farm) -> list[Timed]:
     with farm.database.connect() as conn:
-        job, (ended, outcome) = jobs.by_key(conn, RESCORE), last_run(conn)
+        job, (ended, outcome) = jobs.find_by_key(conn, RESCORE), last_run(conn)
     rescoring = Timed(
         "Re-scoring",
         ended,

@@ -86,7 +86,7 @@ def rescore_now(farm: Farm, report: Callable[[float], None] = lambda share: None
         job_id = queue_rescore(conn, now_s)
     see_through(farm, job_id, report)
     with farm.database.connect() as conn:
-        following = jobs.by_key(conn, RESCORE)
+        following = jobs.find_by_key(conn, RESCORE)
     if following and following.id != job_id:  # The first was under way already, and may have missed a change.
         see_through(farm, following.id, report)
     with farm.database.connect() as conn:
