@@ -1,9 +1,12 @@
 """What scoring reads of the sensors: where they hang, what has changed, and the cache of their hourly means."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from db.frames import among, read, records
@@ -73,8 +76,9 @@ def store(conn: Connection, rows: list[dict[str, Any]]) -> None:
         conn.execute(insert(HourlyRow), rows)
 
 
-def readings_between(conn: Connection, channel_ids: Iterable[int], first_s: int, end_s: int) -> pd.DataFrame:
-    """In the order of the columns: channel_id, time_s, value."""
+def readings_between(conn: Connection, channel_ids: Iterable[int], first_s: int, end_s: int) -> NDArray[np.float64]:
+    """(3, readings): channel, time and value, sorted in that order. A frame would take twice as long."""
     row = ReadingRow
     query = select(row).where(among(row.channel_id, channel_ids), row.time_s >= first_s, row.time_s < end_s)
-    return read(conn, query.order_by(row.channel_id, row.time_s, row.value))
+    with conn.execute(query.order_by(row.channel_id, row.time_s, row.value)) as result:
+        return np.fromiter(chain.from_iterable(result.cursor.fetchall()), np.float64).reshape(-1, 3).T.copy()

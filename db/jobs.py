@@ -121,8 +121,3 @@ def unfinished(conn: Connection, lane: Lane = Lane.SLOW) -> pd.DataFrame:
     """Waiting, running and failed jobs, in the queue's order. Columns: id, title, status, progress, message."""
     query = select(JobRow.id, JobRow.title, JobRow.status, JobRow.progress, JobRow.message).where(JobRow.lane == lane)
     return pd.read_sql(query.where(JobRow.status != Status.DONE).order_by(JobRow.priority, JobRow.id), conn)
-
-
-def find_by_key(conn: Connection, key: str) -> Job | None:
-    row = conn.execute(select(*COLUMNS).where(JobRow.key == key)).first()
-    return Job(*row) if row else None

@@ -29,17 +29,22 @@ SHARES = {
 
 
 def record(farm: Farm) -> None:
-    with st.form("record", clear_on_submit=False):
+    with st.form("record"):
         typed = _fields(farm, {}, "Trees, with commas between")
         if st.form_submit_button("Record", type="primary"):
             trees = [name for name in re.split("[,;]", typed["tree"] or "") if name.strip()] or [None]
             rows = pd.DataFrame([typed | {"tree": tree} for tree in trees])
-            widgets.attempt(partial(prunings.record_prunings, farm, rows), "Recorded.")
+            widgets.attempt(partial(_record_and_list, farm, rows))
     with st.form("import", clear_on_submit=True):
         label = "Or import a table: block and date, and any of tree, crew, leaf_out, removed_share and notes"
         files = st.file_uploader(label, [".csv", ".txt", ".xlsx"], True)
         if st.form_submit_button("Import"):
             widgets.import_files(farm, files, Details(""))
+
+
+def _record_and_list(farm: Farm, rows: pd.DataFrame) -> None:
+    st.session_state["done"] = prunings.record_prunings(farm, rows)
+    widgets.go_to("scores", tab="Prunings", season=0)
 
 
 def change(farm: Farm, pruning_id: int, known: dict[str, Any]) -> None:

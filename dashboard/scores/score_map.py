@@ -39,7 +39,7 @@ def show_map(farm: Farm, block_ids: tuple[int, ...], season: int | None) -> None
     deck = maps.tree_map(trees, blocks, f"{PATH}?{urlencode(asked)}", 0, SATELLITE_STYLE if satellite else None)
     grounds, labels = _block_layers(of_blocks.join(blocks.name), areas)
     deck.layers = [grounds, *deck.layers, labels]
-    legend = pd.concat([trees[["score"]], of_blocks[["score"]]]).assign(status=Standing.COUNTED, doubtful=False)
+    legend = pd.concat([trees[["score"]], of_blocks[["score"]]]).assign(status=Standing.COUNTED, doubtful=(trees.urgency > 0).any())
     with st.container(border=True):
         st.html(legend_html(SCORE, legend, Unit("", digits=1), ""))
         clicked = st.pydeck_chart(deck, height=maps.MAP_HEIGHT_PX, on_select="rerun", key=f"scores_{block_ids}")
@@ -59,7 +59,7 @@ def score_route(farm: Farm) -> Route:
         trees, _ = _scored(farm, tuple(map(int, asked["blocks"].split("_"))), int(asked["season"] or 0) or None)
         text = trees.verdict.fillna("no pruning of its own") + (", " + trees.score.round(2).astype("str")).fillna("")
         found = {"i": trees.index, "n": trees.name, "t": text, "x": trees.map_lon, "y": trees.map_lat}
-        return pd.DataFrame(found | {"c0": SCORE.packed(trees.score), "d": 0, "g": 0})
+        return pd.DataFrame(found | {"c0": SCORE.packed(trees.score), "d": (trees.urgency > 0).astype(int), "g": 0})
 
     return Route(PATH, as_json(marks))
 

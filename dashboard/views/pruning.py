@@ -15,6 +15,7 @@ from dashboard.wording import day_text, plain
 from db import prunings, scores
 from db.frames import records
 from engine.scoring.names import Result, Verdict
+from engine.scoring.update import OVER_PRUNED_CAP
 from engine.scoring.verdict import CRITERIA
 from scheduler.farm import Farm
 from scheduler.scores.cases import lacking
@@ -82,6 +83,8 @@ def _verdict(pruning: dict[str, Any], outlook: Outlook) -> None:
             source = "your own judgements" if outlook.refitted else "simulated seasons only"
             st.caption(f"{outlook.chance:.0%} on day {outlook.day}. Learned from {source}.")
     (st.warning if pruning["rests_on_air"] else st.write)(plain(pruning["why"]))
+    if pruning["verdict"] == Verdict.OVER_PRUNED and (pruning["score"] or 0) > OVER_PRUNED_CAP:
+        st.caption("The score shows how the canopy works of late, and rises as it grows back. The verdict stands.")
     if not pruning["sensed"]:
         st.info(
             "No sensors hung in this tree. Those that stand for a block score only a pruning of the whole block."

@@ -51,7 +51,7 @@ class HourlyMeans:
 
     def _extend(self, conn: Connection, start: int, start_s: int, channels: list[int], hours: range) -> None:
         first_s, end_s = (start_s + 3600 * (hour - start) for hour in (hours.start, hours.stop))
-        ids, time_s, value = (x.to_numpy() for _, x in hourly.readings_between(conn, channels, first_s, end_s).items())
+        ids, time_s, value = hourly.readings_between(conn, channels, first_s, end_s)
         for channel in channels:
             own = slice(*ids.searchsorted([channel, channel + 1]))
             more = dense(*hourly_means(time_s[own], value[own], self._quantities[channel], self._longitude), hours)

@@ -65,13 +65,14 @@ def trends(listed: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 def latest_scores(listed: pd.DataFrame, block_ids: Iterable[int], season: int | None) -> tuple[pd.DataFrame, ...]:
     """The last scored pruning of each tree, and of each whole block, in a season or in any.
 
-    A block's score is never given to its trees. Indexed by tree and by block; columns: pruning_id, day, score, verdict.
+    A block's score is never given to its trees. The first frame is indexed by tree, and the second by block.
+    Columns: pruning_id, day, score, verdict, urgency.
     """
     chosen = listed[listed.block_id.isin(list(block_ids)) & ((listed.season == season) | (season is None))]
     chosen = chosen.reset_index(names="pruning_id").sort_values("score", key=pd.isna, kind="stable")
     parts = (chosen[chosen.tree_id.notna()], "tree_id"), (chosen[chosen.tree_id.isna()], "block_id")
     return tuple(
-        rows.drop_duplicates(key).astype({key: int}).set_index(key)[["pruning_id", "day", "score", "verdict"]]
+        rows.drop_duplicates(key).astype({key: int}).set_index(key)[["pruning_id", "day", "score", "verdict", "urgency"]]
         for rows, key in parts
     )
 

@@ -5,7 +5,6 @@ import pytest
 
 from engine.errors import PomariumError
 from engine.names import System
-from engine.simulate.canopy_sensors import Kit
 from engine.simulate.foliage import Case
 from engine.simulate.seasons import season_readings
 from scheduler.demo.plan import DEMO_BLOCKS
@@ -22,7 +21,7 @@ REFIT = "train", "--network", "evaluator", "--judged"
 def test_only_an_evaluator_refitted_to_the_farms_judgements_may_give_the_score(grower, farm, pomarium):
     trees = {f"T{n}": ([Case.GOOD, Case.POOR][n % 2], TREE.day) for n in range(20)}
     place = {"system": System.CENTRAL_LEADER, "latitude": 47, "longitude": TREE.longitude}
-    rows, hung = season_readings(trees, date(2025, 7, 3), date(2025, 7, 20), kit=Kit(lights=3, airs=0), **place)
+    rows, hung = season_readings(trees, date(2025, 7, 3), date(2025, 7, 20), **place)
     grower.give(BLOCK, sensors_csv(hung), readings_csv(rows.assign(time_s=rows.time.dt.as_unit("s").astype(int))))
     grower.prune(*(f"{tree},2025-07-10" for tree in trees), ",2025-07-21")
     rescore_now(farm)
