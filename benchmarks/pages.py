@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,8 +16,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import typer
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
+from dashboard.app import PAGES, SECTIONS
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
@@ -54,14 +57,39 @@ def plant(farm: Farm, count: int) -> float:
     return (time.perf_counter() - start) / len(SEASONS)
 
 
-def time_round(page: Page) -> dict[str, float]:
-    def timed(role: str, name: str, sign: str) -> float:
-        time.sleep(3)  # Without a GPU, the browser is still drawing the last view.
-        control = page.get_by_role(role, name=name).first  # type: ignore[arg-type]
-        return float(page.evaluate(TIMED, [control.element_handle(), sign]))
+def open_menu(page: Page, title: str) -> None:
+    """The section of the navigation that holds a page."""
+    section = next(section for section, names in SECTIONS.items() if title in (PAGES[name][1] for name in names))
+    page.get_by_test_id("stTopNavSection").filter(has_text=section, visible=True).click()
 
-    seconds = {name: timed("link", name, sign) for name, sign in LINKS.items()}
-    seconds["Change of colour"] = max(timed("radio", name, sign) for name, sign in COLOURS.items())
+
+def timed(page: Page, role: str, name: str, sign: str) -> float:
+    time.sleep(3)  # Without a GPU, the browser is still drawing the last view.
+    if role == "menuitem":
+        open_menu(page, name)
+    control = page.get_by_role(role, name=name).first  # type: ignore[arg-type]
+    return float(page.evaluate(TIMED, [control.element_handle(), sign]))
+
+
+@contextmanager
+def serving(folder: Path, port: int) -> Iterator[subprocess.Popen[bytes]]:
+    command = [sys.executable, "-m", "cli", "serve", "--port", str(port)]
+    settings = os.environ | {"POMARIUM_DATA": str(folder), "POMARIUM_DATABASE_URL": ""}
+    with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL) as server:
+        try:
+            time.sleep(15)  # for the server and its workers to finish starting
+            yield server
+        finally:
+            server.terminate()
+
+
+def chromium(playwright: Playwright) -> Browser:
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"])
+
+
+def time_round(page: Page) -> dict[str, float]:
+    seconds = {name: timed(page, "menuitem", name, sign) for name, sign in LINKS.items()}
+    seconds["Change of colour"] = max(timed(page, "radio", name, sign) for name, sign in COLOURS.items())
     box = page.get_by_test_id("stDeckGlJsonChart").bounding_box()
     assert box
     for step in range(200):
@@ -84,17 +112,12 @@ def time_round(page: Page) -> dict[str, float]:
 def time_pages(page: Page, folder: Path, count: int, port: int) -> dict[str, dict[str, float]]:
     """The first visit after the server starts, and the median of three later ones."""
     imported = {} if folder.exists() else {"Import a season": plant(Farm(folder), count)}
-    command, rounds = [sys.executable, "-m", "cli", "serve", "--port", str(port)], defaultdict(list)
-    settings = os.environ | {"POMARIUM_DATA": str(folder), "POMARIUM_DATABASE_URL": ""}
-    with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL) as server:
-        try:
-            time.sleep(15)  # for the server and its worker to finish starting
-            page.goto(f"http://127.0.0.1:{port}/settings")
-            for _ in range(4):
-                for name, seconds in time_round(page).items():
-                    rounds[name].append(seconds)
-        finally:
-            server.terminate()
+    rounds = defaultdict(list)
+    with serving(folder, port):
+        page.goto(f"http://127.0.0.1:{port}/settings")
+        for _ in range(4):
+            for name, seconds in time_round(page).items():
+                rounds[name].append(seconds)
     first = {name: times[0] for name, times in rounds.items()}
     return {"first": first | imported, "later": {name: median(times[1:]) for name, times in rounds.items()}}
 
@@ -102,9 +125,7 @@ def time_pages(page: Page, folder: Path, count: int, port: int) -> dict[str, dic
 def main(count: int = 50_000, port: int = 8599, keep: Path | None = None) -> None:
     """`--keep FOLDER` saves the made-up farms there, which makes the next run quicker."""
     with sync_playwright() as playwright, TemporaryDirectory() as scratch:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"]
-        )
+        browser = chromium(playwright)
         figures: dict[tuple[int, str], dict[str, float]] = {}
         for size in (ROW_TREES, count):
             with browser.new_page(viewport={"width": 1440, "height": 900}) as page:

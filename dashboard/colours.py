@@ -43,7 +43,7 @@ class Measure:
 
     def packed(self, values: pd.Series) -> Ints:
         """Each colour as one number, for a map's marks."""
-        return self.colours(values) @ [1 << 16, 1 << 8, 1]
+        return self.colours(values) @ np.array([1 << 16, 1 << 8, 1], np.int64)
 
 
 MEASURES = {

@@ -34,7 +34,7 @@ def record(farm: Farm) -> None:
         if st.form_submit_button("Record", type="primary"):
             trees = [name for name in re.split("[,;]", typed["tree"] or "") if name.strip()] or [None]
             rows = pd.DataFrame([typed | {"tree": tree} for tree in trees])
-            widgets.attempt(partial(_record_and_list, farm, rows))
+            widgets.attempt(partial(_record_and_list, farm, rows), "Recorded.")
     with st.form("import", clear_on_submit=True):
         label = "Or import a table: block and date, and any of tree, crew, leaf_out, removed_share and notes"
         files = st.file_uploader(label, [".csv", ".txt", ".xlsx"], True)
@@ -43,8 +43,8 @@ def record(farm: Farm) -> None:
 
 
 def _record_and_list(farm: Farm, rows: pd.DataFrame) -> None:
-    st.session_state["done"] = prunings.record_prunings(farm, rows)
-    widgets.go_to("scores", tab="Prunings", season=0)
+    prunings.record_prunings(farm, rows)
+    st.session_state["recorded"], st.query_params["season"] = True, "0"
 
 
 def change(farm: Farm, pruning_id: int, known: dict[str, Any]) -> None:

@@ -31,7 +31,7 @@ def show_map(farm: Farm, block_ids: tuple[int, ...], season: int | None) -> None
     blocks = data.all_blocks(farm).loc[list(block_ids)]
     planted = data.block_trees(farm, data.revisions(farm, block_ids))
     areas = {key: _ground(blocks.loc[key], planted[planted.block_id == key]) for key in of_blocks.index}
-    if trees.empty and not areas:
+    if trees.score.isna().all() and not areas:
         return
     blocks = blocks.assign(outline=[mapping(areas[key]) if key in areas else x for key, x in blocks.outline.items()])
     satellite = st.session_state["settings"].satellite
@@ -39,7 +39,9 @@ def show_map(farm: Farm, block_ids: tuple[int, ...], season: int | None) -> None
     deck = maps.tree_map(trees, blocks, f"{PATH}?{urlencode(asked)}", 0, SATELLITE_STYLE if satellite else None)
     grounds, labels = _block_layers(of_blocks.join(blocks.name), areas)
     deck.layers = [grounds, *deck.layers, labels]
-    legend = pd.concat([trees[["score"]], of_blocks[["score"]]]).assign(status=Standing.COUNTED, doubtful=(trees.urgency > 0).any())
+    legend = pd.concat([trees[["score"]], of_blocks[["score"]]]).assign(
+        status=Standing.COUNTED, doubtful=(trees.urgency > 0).any()
+    )
     with st.container(border=True):
         st.html(legend_html(SCORE, legend, Unit("", digits=1), ""))
         clicked = st.pydeck_chart(deck, height=maps.MAP_HEIGHT_PX, on_select="rerun", key=f"scores_{block_ids}")

@@ -45,6 +45,8 @@ def show(farm: Farm) -> None:
         season = widgets.choose("Season", "season", seasons | {0: "All seasons"}, max(seasons, default=0), width=160)
     _ask_for_details(blocks[blocks.index.isin(every.block_id.unique())])
     listed = every[every.season == season] if season else every
+    if st.session_state.pop("recorded", False):
+        st.session_state["tab"] = "Prunings"
     overview, trends, table, record, thresholds = tabs = st.tabs(
         TABS, key="tab", bind="query-params", on_change="rerun"
     )

@@ -86,7 +86,8 @@ class Casebook:
             links[key].append(Link(*link))
         pieces: dict[int, tuple[Pruning, list[tuple[Link, range]]]] = {}
         for key, row in zip(links, records(rows[GIVEN + SCANNED]), strict=True):
-            pruning = Pruning(**place | row | {name: tuple(row[name] or ()) for name in SCANNED})
+            row.update({name: tuple(row[name] or ()) for name in SCANNED})
+            pruning = Pruning(**place, **row)
             spans = hours_needed(pruning) or [range(0)]
             pieces[key] = pruning, [(x, x.within(hours)) for x in in_service(pruning, links[key]) for hours in spans]
         wanted = {(x.channel_id, x.quantity, hours) for _, own in pieces.values() for x, hours in own if x.channel_id}

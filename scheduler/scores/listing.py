@@ -72,7 +72,9 @@ def latest_scores(listed: pd.DataFrame, block_ids: Iterable[int], season: int | 
     chosen = chosen.reset_index(names="pruning_id").sort_values("score", key=pd.isna, kind="stable")
     parts = (chosen[chosen.tree_id.notna()], "tree_id"), (chosen[chosen.tree_id.isna()], "block_id")
     return tuple(
-        rows.drop_duplicates(key).astype({key: int}).set_index(key)[["pruning_id", "day", "score", "verdict", "urgency"]]
+        rows.drop_duplicates(key)
+        .astype({key: int})
+        .set_index(key)[["pruning_id", "day", "score", "verdict", "urgency"]]
         for rows, key in parts
     )
 

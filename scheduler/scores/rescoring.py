@@ -42,7 +42,7 @@ def rescore(farm: Farm, request: dict[str, Any], report: Callable[[float], None]
         scores.forget(conn, book.waiting.index.intersection(stored.index))
 
     yield take_arrivals
-    stamps = book.stamps(pd.Series({key: _described(farm, methods[key]) for key in book.blocks.index}, dtype="str"))
+    stamps = stamps_of(farm, book, methods)
     current = stored.stamp[~(stored.due_s.astype(float) <= now_s) & (stored.end_s <= now_s)].drop(
         touched, errors="ignore"
     )
@@ -60,6 +60,10 @@ def _touched(links: pd.DataFrame, changed: pd.DataFrame, stored: pd.DataFrame) -
     needed = stored.reset_index().rename(columns={"first_s": "start_s"})
     pairs = links[["pruning_id", "channel_id"]].merge(changed).merge(needed)
     return pairs.pruning_id[(pairs.last_s >= pairs.start_s) & (pairs.first_s < pairs.end_s)].unique().tolist()
+
+
+def stamps_of(farm: Farm, book: Casebook, methods: dict[int, Method]) -> "pd.Series[int]":
+    return book.stamps(pd.Series({key: _described(farm, methods[key]) for key in book.blocks.index}, dtype="str"))
 
 
 def _described(farm: Farm, method: Method) -> str:

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from benchmarks.pages import open_menu
 from dashboard import data
 from db import captures
 from scheduler.exports import tree_table
@@ -74,7 +75,8 @@ def test_the_demo_shows_trees_is_marked_on_every_page_and_leaves_real_records_al
     wait_for_colour(page, DARKEST)
 
     for name in ("Tree", "Scans", "Yield map"):
-        page.get_by_role("link", name=name).first.click()
+        open_menu(page, name)
+        page.get_by_role("menuitem", name=name).click()
         expect(page.get_by_role("heading", name=name).first).to_be_visible()
         expect(page.get_by_text("The demo blocks are simulated.")).to_be_visible()
     assert data.all_blocks(farm).empty
