@@ -14,7 +14,9 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from dashboard.app import show_app
 from dashboard.data import warm_up
 from dashboard.layer_data import layer_routes
+from dashboard.scores.score_map import score_route
 from engine.errors import PomariumError
+from scheduler.clock import running_clock
 from scheduler.farm import Farm
 from scheduler.sensors.live import given_token
 from scheduler.sensors.mqtt import listening
@@ -46,10 +48,10 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     # Otherwise a web page could point a name of its own at this machine, and read the farm through it.
     names = [host, "localhost", "127.0.0.1"] if local else os.environ.get("POMARIUM_HOST_NAMES", "*").split(",")
     guards = [Middleware(Webhook, farm), Middleware(TrustedHostMiddleware, allowed_hosts=names)]
-    app = st.App(partial(show_app, farm), routes=layer_routes(farm), middleware=guards)
+    app = st.App(partial(show_app, farm), routes=[*layer_routes(farm), score_route(farm)], middleware=guards)
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
     Thread(target=warm_up, args=(farm,), daemon=True).start()
-    with listening(farm), running_worker(farm):
+    with listening(farm), running_worker(farm), running_clock(farm):
         app.run(config=SETTINGS | {"server.address": host, "server.port": port})
 
 
