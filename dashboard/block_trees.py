@@ -35,15 +35,19 @@ def numbering(farm: Farm, block: pd.Series) -> None:
         "Number the rows and trees as your own signs do. Each tree keeps its records, and later scans follow suit."
     )
     rows = known.groupby("row", sort=False).position.agg(trees="size", first_tree="min").reset_index(names="now")
+    # The choices start afresh after a change, or a second click would turn the rows back again.
+    at = f"{block.name}_{block.revision}"
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = st.number_input("Number the rows from", 0, 99_999, None, placeholder="As now", width=180)
-        backwards = st.checkbox("Start at the other side")
-        ends = st.selectbox("Trees", ENDS, width=220)
-        restart = st.checkbox("Start each row at 1")
+        first = st.number_input(
+            "Number the rows from", 0, 99_999, None, placeholder="As now", width=180, key=f"first_{at}"
+        )
+        backwards = st.checkbox("Start at the other side", key=f"backwards_{at}")
+        ends = st.selectbox("Trees", ENDS, width=220, key=f"ends_{at}")
+        restart = st.checkbox("Start each row at 1", key=f"restart_{at}")
     names = rows.now.to_numpy() if first is None else (first + np.arange(len(rows))).astype(str)
     rows = rows.assign(row=names[:: -1 if backwards else 1], reverse=np.resize(ENDS[ends], len(rows)))
     rows = rows.assign(first_tree=1 if restart else rows.first_tree)
-    key = f"rows_{block.name}_{block.revision}_{first}_{backwards}_{ends}_{restart}"
+    key = f"rows_{at}_{first}_{backwards}_{ends}_{restart}"
     typed = st.data_editor(rows[list(COLUMNS)], column_config=COLUMNS, hide_index=True, key=key)
     if st.button("Renumber", type="primary"):
         changes = {each.now: RowChange(each.row, each.first_tree, each.reverse) for each in typed.itertuples()}

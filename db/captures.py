@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, and_, delete, func, insert, select, update
+from sqlalchemy import Connection, Float, and_, delete, exists, func, insert, select, update
 
 from db.connect import utc_now
 from db.frames import among, insert_rows, read, update_rows
@@ -24,7 +24,31 @@ def update_captures(conn: Connection, capture_ids: Iterable[int], **values: Any)
     conn.execute(update(CaptureRow).where(among(CaptureRow.id, capture_ids)).values(values))
 
 
+def follow_trees(conn: Connection, capture_ids: Iterable[int]) -> None:
+    """A capture with no tree in its own block goes to the block that has most of them."""
+    found = select(TreeRow.block_id).join(SightingRow).where(SightingRow.capture_id == CaptureRow.id)
+    most = found.group_by(TreeRow.block_id).order_by(func.count().desc(), TreeRow.block_id).limit(1)
+    strayed = found.exists(), ~found.where(TreeRow.block_id == CaptureRow.block_id).exists()
+    conn.execute(
+        update(CaptureRow).where(among(CaptureRow.id, capture_ids), *strayed).values(block_id=most.scalar_subquery())
+    )
+
+
 def delete_capture(conn: Connection, capture_id: int) -> None:
+    """People's fixes pass to another of the survey's files, if one shows the same block."""
+    visit = conn.execute(select(*VISIT).where(CaptureRow.id == capture_id)).one()
+    others = select(CaptureRow.id, TreeRow.id).select_from(CaptureRow).join(SightingRow).join(TreeRow)
+    others = others.where(
+        CaptureRow.id != capture_id, *(column == value for column, value in zip(VISIT, visit, strict=True))
+    )
+    fixed = select(FixRow.tree_id, TreeRow.block_id).join(TreeRow).where(FixRow.capture_id == capture_id)
+    for tree_id, block_id in conn.execute(fixed).all():
+        if heir := conn.scalar(others.where(TreeRow.block_id == block_id).order_by(TreeRow.id != tree_id).limit(1)):
+            twin = FixRow.__table__.alias()
+            free = ~exists().where(twin.c.tree_id == tree_id, twin.c.capture_id == heir)
+            conn.execute(
+                update(FixRow).filter_by(tree_id=tree_id, capture_id=capture_id).where(free).values(capture_id=heir)
+            )
     conn.execute(delete(CaptureRow).where(CaptureRow.id == capture_id))
 
 
@@ -64,6 +88,13 @@ def found_in(conn: Connection, capture_id: int) -> pd.DataFrame:
     return read(conn, query.order_by(SightingRow.number)).set_index("id")
 
 
+def middles_m(conn: Connection, capture_ids: Iterable[int]) -> pd.DataFrame:
+    """The mean east_m and north_m of each one's trees, indexed by capture."""
+    means = (func.avg(column, type_=Float).label(column.key) for column in (SightingRow.east_m, SightingRow.north_m))
+    query = select(SightingRow.capture_id, *means).where(among(SightingRow.capture_id, capture_ids))
+    return read(conn, query.group_by(SightingRow.capture_id)).set_index("capture_id")
+
+
 def link(conn: Connection, links: pd.DataFrame) -> None:
     """`links` is indexed by sighting, and has tree_id."""
     update_rows(conn, SightingRow, links)
@@ -73,6 +104,10 @@ def replace_verdicts(conn: Connection, capture_id: int, verdicts: pd.DataFrame) 
     """On known trees that it did not find. Columns: tree_id, gone."""
     conn.execute(delete(SightingRow).where(SightingRow.capture_id == capture_id, SightingRow.number.is_(None)))
     insert_rows(conn, SightingRow, verdicts.assign(capture_id=capture_id))
+
+
+def drop_verdicts(conn: Connection, tree_ids: Iterable[int]) -> None:
+    conn.execute(delete(SightingRow).where(among(SightingRow.tree_id, tree_ids), SightingRow.number.is_(None)))
 
 
 def trees_of(conn: Connection, capture_ids: Iterable[int]) -> list[int]:

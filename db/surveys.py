@@ -5,11 +5,11 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, and_, delete, func, insert, select, update
 
 from db.blocks import mark_changed
 from db.frames import among, insert_rows, read, records
-from db.models.captures import CaptureRow, CountRow, FixRow, SightingRow, SurveyRow
+from db.models.captures import CaptureRow, CountRow, FixRow, SightingRow, Source, SurveyRow
 from db.models.orchard import TreeRow
 
 VISIT = ["day", "stage", "source", "withdrawn"]
@@ -51,6 +51,13 @@ def sum_up(conn: Connection, survey_ids: Iterable[int]) -> None:
     conn.execute(delete(SurveyRow).where(SurveyRow.trees == 0))
 
 
+def sum_up_blocks(conn: Connection, block_ids: Iterable[int]) -> None:
+    """After trees were deleted, and their counts with them."""
+    wanted = list(block_ids)
+    sum_up(conn, conn.scalars(select(SurveyRow.id).where(among(SurveyRow.block_id, wanted))).all())
+    mark_changed(conn, wanted)
+
+
 def revise(conn: Connection, survey_id: int, **visit: Any) -> None:
     conn.execute(update(SurveyRow).where(SurveyRow.id == survey_id).values(visit))
 
@@ -81,7 +88,9 @@ def counts_of(conn: Connection, tree_id: int) -> pd.DataFrame:
 def ever_missing(conn: Connection) -> pd.DataFrame:
     """Every survey's word on the trees that any has found gone. Columns: tree_id, survey_id, status."""
     gone = select(CountRow.tree_id).where(CountRow.status == "missing").correlate(None)
-    return read(conn, select(CountRow.tree_id, CountRow.survey_id, CountRow.status).where(CountRow.tree_id.in_(gone)))
+    query = select(CountRow.tree_id, CountRow.survey_id, CountRow.status).join(SurveyRow)
+    blank = and_(SurveyRow.source == Source.TABLE, CountRow.status == "unscanned")  # An empty cell says nothing.
+    return read(conn, query.where(CountRow.tree_id.in_(gone), ~blank))
 
 
 def doubts(conn: Connection) -> pd.DataFrame:

@@ -34,6 +34,10 @@ def set_aside(conn: Connection, block_id: int) -> pd.DataFrame:
     return _trees(conn, TreeRow.block_id == block_id, ~LIVING)
 
 
+def floating_in(conn: Connection, block_id: int) -> pd.DataFrame:
+    return _trees(conn, TreeRow.block_id == block_id, TreeRow.floating, TreeRow.lon.is_not(None))
+
+
 def within(conn: Connection, low: Sequence[float], high: Sequence[float], plan_of: int | None = None) -> pd.DataFrame:
     """Between two corners of longitude and latitude: on the Earth, or on one block's own plan."""
     world = ~TreeRow.floating if plan_of is None else and_(TreeRow.floating, TreeRow.block_id == plan_of)
@@ -44,7 +48,9 @@ def shown(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
     """The living trees, less those that only withdrawn surveys know. Columns: SHOWN."""
     other, surveyed = CountRow.__table__.alias(), select(SurveyRow.id)
     elsewhere = exists().where(
-        other.c.tree_id == CountRow.tree_id, other.c.survey_id.in_(surveyed.where(~SurveyRow.withdrawn))
+        other.c.tree_id == CountRow.tree_id,
+        other.c.status != "missing",
+        other.c.survey_id.in_(surveyed.where(~SurveyRow.withdrawn)),
     )
     hidden = select(CountRow.tree_id).where(CountRow.survey_id.in_(surveyed.where(SurveyRow.withdrawn)), ~elsewhere)
     query = select(*(getattr(TreeRow, name) for name in SHOWN)).where(among(TreeRow.block_id, block_ids), LIVING)
@@ -67,12 +73,11 @@ def set_values(conn: Connection, tree_ids: Iterable[int], **values: Any) -> None
     conn.execute(update(TreeRow).where(among(TreeRow.id, tree_ids)).values(values))
 
 
-def hand_over(conn: Connection, old_id: int, new_id: int, *, sightings: bool) -> None:
+def hand_over(conn: Connection, old_id: int, new_id: int, *, sightings: bool, fixes: bool = True) -> None:
     """Make every record of one tree the other's, in whatever table, unless the other has one in its place."""
-    for table in Base.metadata.sorted_tables:
+    staying = [CountRow.__table__, *[SightingRow.__table__] * (not sightings), *[FixRow.__table__] * (not fixes)]
+    for table in (each for each in Base.metadata.sorted_tables if each not in staying):
         for column in (key.parent for key in table.foreign_keys if key.column.table is TreeRow.__table__):
-            if table is CountRow.__table__ or (table is SightingRow.__table__ and not sightings):
-                continue
             other, moving = table.alias(), update(table).where(column == old_id).values({column: new_id})
             if column.primary_key:
                 rest = (other.c[key.name] == key for key in table.primary_key if key is not column)
@@ -80,14 +85,23 @@ def hand_over(conn: Connection, old_id: int, new_id: int, *, sightings: bool) ->
             conn.execute(moving)
 
 
+def merge(conn: Connection, tree_id: int, into_id: int) -> None:
+    """Its sightings and fixes stay its own, so that this can be undone."""
+    hand_over(conn, tree_id, into_id, sightings=False, fixes=False)
+    set_values(conn, [tree_id], merged_into=into_id, key=None, kept=True)
+    set_values(conn, [into_id], kept=True, off_grid=False)
+
+
 def delete_trees(conn: Connection, tree_ids: Iterable[int]) -> None:
     conn.execute(delete(TreeRow).where(among(TreeRow.id, tree_ids)))
 
 
-def unseen(conn: Connection, tree_ids: Iterable[int]) -> pd.DataFrame:
-    """Those of the trees that no capture has found."""
-    found = exists().where(SightingRow.tree_id == TreeRow.id, SightingRow.number.is_not(None))
-    return _trees(conn, among(TreeRow.id, tree_ids), ~found)
+def unseen(conn: Connection, tree_ids: Iterable[int], *, in_a_place: bool = False) -> pd.DataFrame:
+    """Those of the trees that no capture has found, or that none gives a place."""
+    said = SightingRow.east_m if in_a_place else SightingRow.number
+    return _trees(
+        conn, among(TreeRow.id, tree_ids), ~exists().where(SightingRow.tree_id == TreeRow.id, said.is_not(None))
+    )
 
 
 def all_tags(conn: Connection) -> pd.DataFrame:

@@ -103,10 +103,12 @@ def _add_counts(farm: Farm) -> None:
         content, details = file.getvalue(), _map_columns(farm, file.getvalue(), replace(details, name=file.name))
     else:
         st.caption("Or type or paste them here.")
-        blank = pd.DataFrame({name: pd.Series(dtype="Int64") for name in ("row", "position", "count")})
+        blank = pd.DataFrame(columns=["row", "position", "count"]).astype("Int64").astype({"row": "str"})
         typed = st.data_editor(blank, num_rows="dynamic", column_config={name: MAPPED[name] for name in blank}).dropna(
             how="all"
         )
+        # With what was counted in its heading, the same numbers for buds and for clusters are two files.
+        typed = typed.rename(columns={"count": next(name for name in STAGES if STAGES[name] == stage)})
         content = typed.assign(block=block, date=day).to_csv(index=False).encode() if len(typed) else b""
     if st.button("Store the counts", type="primary", disabled=not content):
         try:

@@ -1,6 +1,7 @@
 """Number trees by row and position. A gap keeps its number, and no tree that has one is ever given another here."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
@@ -18,9 +19,8 @@ def tree_name(row: str, position: int) -> str:
 
 
 def row_label(text: str) -> str:
-    """One spelling for "3", "03", "R3" and "Row 3"."""
-    text = " ".join(text.split())
-    return number[1] if (number := re.fullmatch(r"(?i)(?:row|r)? ?0*([0-9]+)", text)) else text.upper()
+    """One spelling for "3", "03", "R3" and "Row 3"; for "R3a" and "3A"; and for "Row b" and "B"."""
+    return re.sub(r"^(?:(?:ROW ?|R ?)?0*(?=[0-9])|ROW )", "", " ".join(text.split()).upper())
 
 
 def parse_name(name: str) -> tuple[str, int] | None:
@@ -54,7 +54,7 @@ def number_trees(rows: Rows, labels: "pd.Series[str]", positions: Floats, taken:
     """
     given, positions = labels.to_numpy(object), positions.copy()
     numbered = [line[~np.isnan(positions[line])] for line in rows.lines]
-    names = {index: pd.Series(given[known]).mode()[0] for index, known in enumerate(numbered) if len(known)}
+    names = {index: Counter(given[known]).most_common(1)[0][0] for index, known in enumerate(numbered) if len(known)}
     disordered = _name_rows(names, np.array([rows.plan_m[line, 1].mean() for line in rows.lines]), taken)
     along_m, guides = rows.plan_m[:, 0], [index for index, known in enumerate(numbered) if len(known)]
     for index, (line, known) in enumerate(zip(rows.lines, numbered, strict=True)):

@@ -55,20 +55,35 @@ def tally_trees(trees: pd.DataFrame, sightings: pd.DataFrame, fruit: pd.DataFram
 
 def _reassigned(fruit: pd.DataFrame, trees: pd.DataFrame, seen: pd.DataFrame) -> pd.DataFrame:
     """A scan gives the fruit of a tree that it missed, or whose trunk lies past its end, to the neighbours."""
-    scans = [fruit.head(0)]
-    for scan, own in fruit.groupby("scan", sort=False) if len(trees) else ():
-        xy_m, owner = own[EAST_NORTH].to_numpy(), own.tree.to_numpy(copy=True)
-        reach_m = np.linalg.norm(xy_m - trees.reindex(owner)[EAST_NORTH].to_numpy(), axis=1)
-        missed = trees.drop(seen.tree[(seen.capture_id == scan) & (seen.merit != 1)], errors="ignore")
-        for heirs, limit_m in ((missed, np.nan_to_num(reach_m)), (trees, np.isnan(reach_m) * ORPHAN_REACH_M)):
-            distance_m, nearest = KDTree(heirs[EAST_NORTH].to_numpy()).query(xy_m)
-            owner[distance_m < limit_m] = heirs.index[nearest[distance_m < limit_m]]
-        scans.append(own.assign(tree=owner)[np.isin(owner, trees.index)])
-    return pd.concat(scans)
+    if trees.empty:
+        return fruit.head(0)
+    xy_m, owner, trunks = (
+        fruit[EAST_NORTH].to_numpy(),
+        fruit.tree.to_numpy(copy=True),
+        KDTree(trees[EAST_NORTH].to_numpy()),
+    )
+    reach_m = np.linalg.norm(xy_m - trees.reindex(owner)[EAST_NORTH].to_numpy(), axis=1)
+    distance_m, nearest = trunks.query(xy_m)
+    heir, made_out = trees.index.to_numpy()[nearest], seen[seen.merit != 1]
+    missed = ~pd.MultiIndex.from_arrays([fruit.scan, heir]).isin(
+        pd.MultiIndex.from_frame(made_out[["capture_id", "tree"]])
+    )
+    passes = np.where(np.isnan(reach_m), distance_m < ORPHAN_REACH_M, missed & (distance_m < reach_m))
+    owner[passes] = heir[passes]
+    return fruit.assign(tree=owner)[np.isin(owner, trees.index)]
 
 
 def apply_fixes(table: pd.DataFrame, fixes: pd.DataFrame) -> pd.DataFrame:
-    """Add status, doubtful and corrected. `fixes` is indexed by tree, with capture_id, count and missing."""
+    """Add status, doubtful and corrected.
+
+    Args:
+        fixes: tree_id, capture_id, count and missing; and `tree`, the tree's id after any merging.
+    """
+    merged, found = fixes.tree != fixes.tree_id, fixes.tree.isin(table.index[table.number.notna()])
+    accepts = fixes["count"].isna() & ~fixes.missing
+    # "Nothing here" was said of the double, and not of the tree that it was then merged into.
+    fixes = fixes.assign(merged=merged, accepts=accepts)[~(merged & found & (fixes["count"].fillna(0) == 0))]
+    fixes = fixes.sort_values(["accepts", "merged"]).drop_duplicates("tree").set_index("tree")
     table = table.reindex(table.index.union(fixes.index)).fillna({"flags": ""})
     fixed = fixes.reindex(table.index)
     marked_gone, recounted = fixed.missing.eq(True), fixed["count"].notna()

@@ -8,7 +8,7 @@ from shapely.geometry import mapping
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from db import blocks, trees
+from db import blocks, captures, trees
 from db.connect import writing
 from db.frames import records
 from engine.errors import PomariumError
@@ -82,21 +82,25 @@ def _set_outlines(conn: Connection, outlines: dict[int, shapely.Geometry]) -> No
         blocks.update_block(conn, block_id, outline=mapping(area))
         blocks.locate_block(conn, block_id, area.centroid.x, area.centroid.y)
     west, south, east, north = shapely.total_bounds(list(outlines.values())).tolist()
-    follow_outlines(conn, trees.within(conn, (west, south), (east, north)))
+    tables = [trees.within(conn, (west, south), (east, north)), *(trees.of_block(conn, each) for each in outlines)]
+    follow_outlines(conn, pd.concat(tables)[lambda table: ~table.index.duplicated()])
 
 
 def follow_outlines(conn: Connection, placed: pd.DataFrame) -> None:
     """Move trees into the blocks whose outlines hold them. They keep their names, unless those are taken there."""
     known, moved = blocks.all_blocks(conn), []
-    for block_id, own in placed[~placed.floating].groupby("block_id"):
+    for block_id, own in placed[~placed.floating & placed.lon.notna()].groupby("block_id"):
         homes = outline_holding(known, own[LON_LAT].to_numpy(), block_id).set_axis(own.index)
         for home, arriving in own[homes.fillna(block_id) != block_id].groupby(homes):
             there = trees.of_block(conn, home)
             change = arriving[["key", "row", "position"]].assign(block_id=home)
             if arriving.row.dropna().isin(there.row).any() or arriving.key.dropna().isin(there.key).any():
-                change = change.assign(key=None, row=None, position=None)
+                own_name = naming.has_own_name(arriving) & ~arriving.key.isin(there.key)
+                change = change.assign(key=change.key.where(own_name), row=None, position=None)
             trees.update_trees(conn, change)
             moved += [*arriving.index, *name_new_trees(conn, home, floating=False)]
+            blocks.mark_changed(conn, [block_id])
+    captures.follow_trees(conn, captures.that_found(conn, moved))
     retally(conn, moved)
 
 

@@ -11,12 +11,13 @@ from engine.errors import PomariumError
 from engine.orchard.numbering import parse_name, tree_name
 from scheduler.farm import Farm
 from scheduler.orchard.naming import key_of, look_up, name_new_trees, tidy_name
-from scheduler.orchard.places import living
-from scheduler.orchard.tallying import neighbourhood, retally
-from scheduler.scans.placing import revisit
+from scheduler.orchard.places import CROWN_REACH_M, living, neighbourhood
+from scheduler.orchard.tallying import retally
+from scheduler.scans.verdicts import revisit
 
 MOST_FRUIT = 100_000
 SAME_PLACE_M = 0.15
+NO_LONGER = "That tree is no longer in the records."
 
 
 def add_tree(farm: Farm, block_id: int, lon_lat: Sequence[float], *, floating: bool, name: str = "") -> int:
@@ -25,7 +26,7 @@ def add_tree(farm: Farm, block_id: int, lon_lat: Sequence[float], *, floating: b
         new = pd.DataFrame([{"block_id": block_id, "lon": lon_lat[0], "lat": lon_lat[1], "floating": floating}])
         if len(near := living(neighbourhood(conn, new, SAME_PLACE_M).drop(0))):
             raise PomariumError(f"{near.name.iloc[0]} already stands there.")
-        tree_id = trees.add_trees(conn, new.assign(kept=True, added_on=pd.Timestamp.now().date()))[0]
+        trees.add_trees(conn, new.assign(kept=True, added_on=pd.Timestamp.now().date()))
         tree_id = name_new_trees(conn, block_id, floating)[-1]
         if name.strip():
             _rename(conn, _tree(conn, tree_id), name)
@@ -36,20 +37,21 @@ def add_tree(farm: Farm, block_id: int, lon_lat: Sequence[float], *, floating: b
 def remove_tree(farm: Farm, tree_id: int) -> None:
     """For what was never a tree, such as a post. Its fruit goes to the neighbours."""
     with writing(farm.database) as conn:
-        tree = _tree(conn, tree_id)
+        _tree(conn, tree_id)
         trees.set_values(conn, [tree_id], removed=True, key=None, kept=True)
-        retally(conn, neighbourhood(conn, tree.to_frame().T.infer_objects(), 3).index)
+        retally(conn, neighbourhood(conn, trees.by_id(conn, [tree_id]), CROWN_REACH_M).index)
 
 
 def restore_tree(farm: Farm, tree_id: int) -> None:
     """Undo a removal or a merge."""
     with writing(farm.database) as conn:
-        tree = trees.by_id(conn, [tree_id]).loc[[tree_id]]
+        if (tree := trees.by_id(conn, [tree_id]).filter([tree_id], axis=0)).empty:
+            raise PomariumError(NO_LONGER)
         block_id, name = tree.block_id.iloc[0], tree.name.iloc[0]
         free = key_of(name) not in set(trees.of_block(conn, block_id).key) or tree.key.notna().all()
         trees.set_values(conn, [tree_id], removed=False, merged_into=None, key=key_of(name) if free else None)
         name_new_trees(conn, block_id, bool(tree.floating.iloc[0]))
-        retally(conn, {*neighbourhood(conn, tree, 3).index, *tree.merged_into.dropna()})
+        retally(conn, {*neighbourhood(conn, tree, CROWN_REACH_M).index, *tree.merged_into.dropna()})
 
 
 def merge_trees(farm: Farm, tree_id: int, into: str) -> int:
@@ -59,17 +61,16 @@ def merge_trees(farm: Farm, tree_id: int, into: str) -> int:
         other = look_up(trees.of_block(conn, tree.block_id), pd.Series([into])).iloc[0]
         if pd.isna(other) or other == tree_id:
             raise PomariumError(f"This block has no other tree called {into}.")
-        merge(conn, tree_id, other)
+        stays = _tree(conn, other)
+        if pd.notna(tree.lon) and pd.isna(stays.lon):
+            trees.set_values(conn, [other], **tree[["lon", "lat", "floating"]].to_dict())
+        elif pd.notna(tree.lon) and tree.floating != stays.floating:
+            raise PomariumError(
+                "Only one of these trees is on the map. Place the other's scan on the Scans page, which joins them."
+            )
+        trees.merge(conn, tree_id, other)
+        retally(conn, [tree_id, other])
         return int(other)
-
-
-def merge(conn: Connection, tree_id: int, into_id: int) -> None:
-    tree, into = _tree(conn, tree_id), _tree(conn, into_id)
-    trees.hand_over(conn, tree_id, into_id, sightings=False)
-    trees.set_values(conn, [tree_id], merged_into=into_id, key=None, kept=True)
-    place = tree[["lon", "lat", "floating"]].to_dict() if pd.isna(into.lon) and pd.notna(tree.lon) else {}
-    trees.set_values(conn, [into_id], kept=True, off_grid=False, **place)
-    retally(conn, [tree_id, into_id])
 
 
 def rename_tree(farm: Farm, tree_id: int, name: str) -> None:
@@ -116,5 +117,5 @@ def tag_trees(farm: Farm, tree_ids: Sequence[int], add: Iterable[str] = (), remo
 def _tree(conn: Connection, tree_id: int) -> pd.Series:
     """Its `name` attribute is its id, as for any row of a frame."""
     if tree_id not in (found := living(trees.by_id(conn, [tree_id]))).index:
-        raise PomariumError("That tree is no longer in the records.")
+        raise PomariumError(NO_LONGER)
     return found.loc[tree_id]

@@ -1,6 +1,7 @@
 """Make a survey from a table of counts: a scanning service's, or a clipboard's."""
 
 from datetime import date
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from engine.orchard.poses import flatten, to_degrees
 from engine.orchard.tally import EAST_NORTH
 from scheduler.details import Details, check_day
 from scheduler.farm import Farm
-from scheduler.orchard.blocks import block_ids
+from scheduler.orchard.blocks import block_ids, follow_outlines
 from scheduler.orchard.naming import ensure_trees, key_of, look_up, name_new_trees
 from scheduler.orchard.places import LON_LAT
 from scheduler.orchard.tallying import retally
@@ -29,6 +30,7 @@ from scheduler.words import counted, some_of
 
 STAGES = {"bud_count": Stage.DORMANT, "cluster_count": Stage.BLOOM, "fruit_count": Stage.FRUIT, "count": Stage.FRUIT}
 SAME_TREE_M = 2.5
+TWICE = "is listed twice for one day. Keep one count a tree, or give its row too."
 
 
 def store_counts(farm: Farm, rows: pd.DataFrame, copy: Path, sha256: str, details: Details) -> str:
@@ -46,21 +48,15 @@ def store_counts(farm: Farm, rows: pd.DataFrame, copy: Path, sha256: str, detail
         if rows.block.hasnans and rows.lat.hasnans and len(known) > 1:
             raise PomariumError(f"{details.name}: it does not say which block it is of. Name one, with --block.")
         notes, default = [], known.iloc[0] if len(known) == 1 else DEFAULT_BLOCK
-        for (block, day), own in rows.groupby([rows.block.fillna(""), "date"]):
+        for block, of_block in rows.groupby(rows.block.fillna("")):
             anywhere = not block and len(known) > 1
             block_id = None if anywhere else int(block_ids(conn, pd.Series([block or default])).iloc[0])
-            for column, stage in stages.items():
-                facts: dict[str, Any] = {
-                    "block_id": block_id,
-                    "named": not anywhere,
-                    "day": check_day(day, details.name),
-                }
-                facts |= {
-                    "name": details.name,
-                    "sha256": sha256,
-                    "stage": details.stage if column == "count" and details.stage else stage,
-                }
-                notes.append(_store(conn, farm, own.assign(count=own[column]), facts))
+            by_place = block_id is None or _goes_by_place(of_block, trees.of_block(conn, block_id))
+            for (day, own), (column, stage) in product(of_block.groupby("date"), stages.items()):
+                facts: dict[str, Any] = {"block_id": block_id, "named": not anywhere, "sha256": sha256}
+                facts |= {"name": details.name, "day": check_day(day, details.name)}
+                facts |= {"stage": details.stage if column == "count" and details.stage else stage}
+                notes.append(_store(conn, farm, own.assign(count=own[column]), facts, by_place))
         copy.replace(farm.given_file(sha256))
     return " ".join([f"Stored the counts of {counted(len(rows), 'tree')}.", *filter(None, dict.fromkeys(notes))])
 
@@ -77,38 +73,45 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
     )
     numbered = rows.row.notna() & position.notna()
     names = [tree_name(row_label(str(row)), at) for row, at in zip(rows.row[numbered], position[numbered], strict=True)]
-    rows.loc[numbered, "tree"] = names
+    # An export has trees such as R1-T5.2, which share their position.
+    rows.loc[numbered, "tree"] = [
+        given if str(given).startswith(f"{name}.") else name
+        for given, name in zip(rows.tree[numbered], names, strict=True)
+    ]
+    rowless = rows.row.isna() & rows.tree.str.isdecimal() & rows.row.notna().any()
+    refuse_first(rowless, rows.tree, details.name, "has no row, unlike the others. Fill it in.")
     gone = rows.status == Standing.MISSING
     usual_day = details.day or max(rows.date.dropna(), default=date.today())
     rows = rows.assign(block=rows.block.fillna(details.block or np.nan), date=rows.date.fillna(usual_day), gone=gone)
     again = rows.assign(tree=rows.tree.map(key_of, na_action="ignore"), block=rows.block.str.casefold())
-    twice = again.duplicated(["block", "date", "tree"]) & rows.tree.notna()
-    refuse_first(
-        twice, rows.tree, details.name, "is listed twice for one day. Keep one count a tree, or give its row too."
-    )
+    refuse_first(again.duplicated(["block", "date", "tree"]) & rows.tree.notna(), rows.tree, details.name, TWICE)
     return rows
 
 
-def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, Any]) -> str:
-    rows = rows.reset_index(drop=True).assign(number=range(1, len(rows) + 1), count=rows["count"].mask(rows.gone).array)
+def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, Any], by_place: bool) -> str:
+    rows = rows.assign(number=range(1, len(rows) + 1), count=rows["count"].mask(rows.gone).array)
     total = rows["count"].sum(min_count=1)
     facts = facts | {"source": Source.TABLE, "tree_count": len(rows), "count": None if pd.isna(total) else int(total)}
-    block = trees.of_block(conn, facts["block_id"] or 0)
-    if _goes_by_place(rows, block):
-        refuse_first(rows.lat.isna(), rows.tree, str(facts["name"]), "has no lat and lon, unlike the others. Add them.")
+    if (located := rows.lat.notna()).any():
+        rows.loc[located, EAST_NORTH] = flatten(rows.loc[located, LON_LAT])
+    if by_place:
+        refuse_first(~located, rows.tree, str(facts["name"]), "has no lat and lon, unlike the others. Add them.")
         capture_id = captures.add_capture(conn, **facts, earth_pose=to_degrees(rows[LON_LAT].iloc[0]).tolist())
-        rows[EAST_NORTH] = flatten(rows[LON_LAT])
         captures.replace_findings(conn, capture_id, rows, pd.DataFrame())
         return "" if place(conn, farm, capture_id) else "They wait to be placed, on the Review page."
 
     block_id, capture_id = facts["block_id"], captures.add_capture(conn, **facts)
+    block = trees.of_block(conn, block_id)
     ids = ensure_trees(conn, block_id, rows.tree, keep=False)
+    # Two halves of a merged tree add up, but a tree's name beside its number is the same count again.
+    refuse_first(ids.duplicated() & ~ids.isin(block.merged_into), rows.tree, str(facts["name"]), TWICE)
     captures.replace_findings(conn, capture_id, rows.assign(tree_id=ids), pd.DataFrame())
-    placeless = rows.lat.notna() & ids.map(block.lon).isna()
+    placeless = located & ids.map(block.lon).isna()
     trees.update_trees(conn, rows.loc[placeless, LON_LAT].set_axis(ids[placeless].to_numpy(int)))
     if placeless.any():
         name_new_trees(conn, block_id, floating=False)
         blocks.locate_block(conn, block_id, *rows[LON_LAT].mean())
+        follow_outlines(conn, trees.by_id(conn, captures.trees_of(conn, [capture_id])))
     retally(conn, ids, facts["day"])
     new = rows.tree[~ids.isin(block.index)].tolist()
     return f"These were not known, and are new trees: {some_of(new)}." if new and len(block) else ""
@@ -116,7 +119,7 @@ def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, An
 
 def _goes_by_place(rows: pd.DataFrame, block: pd.DataFrame) -> bool:
     """A service numbers trees in its own way, so its names count only if they lead to the same places as its GPS."""
-    if rows.tree.hasnans or (rows.lat.notna().all() and rows.block.hasnans and block.empty):
+    if rows.tree.hasnans:
         return True
     on_earth = block[block.lon.notna() & ~block.floating]
     if rows.lat.hasnans or on_earth.empty:

@@ -1,5 +1,6 @@
 """Give trees their lasting names, and find them by the names that people type."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -38,6 +39,11 @@ def key_of(name: str) -> str:
     return (tree_name(*place) if place else " ".join(name.split())).casefold()
 
 
+def has_own_name(table: pd.DataFrame) -> "pd.Series[bool]":
+    """Whether each living tree is called something other than a row and position."""
+    return table.key.notna() & ~table.name.str.replace(r"\.[0-9]+$", "", regex=True).map(parse_name).astype(bool)
+
+
 def look_up(known: pd.DataFrame, names: "pd.Series[str]") -> "pd.Series[int]":
     """Each name's tree among a block's. One that was renamed or merged still answers to its row and position."""
     numbered = known[known.row.notna() & known.position.notna() & ~known.removed].sort_values(
@@ -49,7 +55,13 @@ def look_up(known: pd.DataFrame, names: "pd.Series[str]") -> "pd.Series[int]":
         for *place, owner in zip(numbered.row, numbered.position, owners, strict=True)
     }
     ids |= dict(zip(known.key.dropna(), known.key.dropna().index, strict=True))
-    return names.map(lambda name: ids.get(key_of(name)), na_action="ignore").astype("Int64")
+
+    def find(name: str) -> int | None:
+        # "B-12" and "B12" are a row and position only where the block has such a row.
+        lettered = re.fullmatch(r"(.*[^\W\d_])[-_/ ]*([0-9]{1,6})", name.strip())
+        return ids.get(key_of(name)) or (lettered and ids.get(key_of(f"{lettered[1]}-T{lettered[2]}")))
+
+    return names.map(find, na_action="ignore").astype("Int64")
 
 
 def ensure_trees(conn: Connection, block_id: int, names: "pd.Series[str]", *, keep: bool = True) -> "pd.Series[int]":
@@ -67,7 +79,11 @@ def ensure_trees(conn: Connection, block_id: int, names: "pd.Series[str]", *, ke
 
 
 def name_new_trees(conn: Connection, block_id: int, floating: bool, day: date | None = None) -> list[int]:
-    """Number and name the block's placed trees that lack either. Returns the ids of all that it changed."""
+    """Number and name the block's placed trees that lack either. Returns those whose counts this bears on.
+
+    Args:
+        day: That of a scan which has just come in.
+    """
     block = living(trees.of_block(conn, block_id))
     here = block[block.lon.notna() & (block.floating == floating)]
     if not (pending := here.row.isna() | here.key.isna()).any():
@@ -76,7 +92,7 @@ def name_new_trees(conn: Connection, block_id: int, floating: bool, day: date | 
     numbered = number_trees(rows, here.row, here.position.to_numpy(float, na_value=np.nan), elsewhere)
     # While the first visit's files are still coming in, nothing hangs on the names, and they may start afresh.
     days = surveys.all_surveys(conn).query("block_id == @block_id").day
-    if not numbered.in_order.all() and not (here.kept | here.chosen).any() and (days == day).all():
+    if day and not numbered.in_order.all() and not (here.kept | here.chosen).any() and (days == day).all():
         numbered = number_trees(rows, here.row.where(here.row.isna()), np.full(len(here), np.nan), elsewhere)
         here, pending = here.assign(key=None), pending | True
     named = here[pending].assign(row=numbered.row, position=numbered.position)
@@ -101,7 +117,7 @@ def _store_names(conn: Connection, others: pd.DataFrame, named: pd.DataFrame) ->
     name = pd.Series(names, dtype="str")
     off_grid = named.key.isna() & (name != plain[named.index])
     trees.update_trees(conn, named[["row", "position"]].assign(name=name, key=name.map(key_of), off_grid=off_grid))
-    return [*named.index, *namesakes]
+    return [*named.index[(named.name == "") | (off_grid != named.off_grid)], *namesakes]
 
 
 def renumber(conn: Connection, block_id: int, changes: dict[str, RowChange]) -> None:

@@ -4,22 +4,42 @@ import numpy as np
 import pandas as pd
 import shapely
 from pyproj import Geod
+from scipy.spatial import KDTree
 from shapely.geometry import shape
 from sqlalchemy import Connection
 
 from db import trees
 from engine.arrays import Floats
+from engine.orchard.likeness import TRAITS, turned_traits
 from engine.orchard.poses import apply, to_degrees
 
 LON_LAT = ["lon", "lat"]
 HEADLAND_M = 10  # A tree this far outside an outline may still be that block's, by the error of GPS.
+CROWN_REACH_M = 3  # Trees this near may hold each other's fruit.
 
 
 def trees_round(conn: Connection, lon_lat: Floats, margin_m: float, plan_of: int | None = None) -> pd.DataFrame:
-    """Those in and round the box that holds some places: on the Earth, or on a block's own plan."""
+    """Those near any of some places: on the Earth, or on a block's own plan."""
     low, high = lon_lat.min(axis=0), lon_lat.max(axis=0)
     corners = apply(to_degrees(low), [-margin_m] * 2), apply(to_degrees(high), [margin_m] * 2)
-    return trees.within(conn, corners[0].tolist(), corners[1].tolist(), plan_of)
+    boxed, to_metres = (
+        trees.within(conn, corners[0].tolist(), corners[1].tolist(), plan_of),
+        np.linalg.inv(to_degrees(low)),
+    )
+    # The box round one slanting row holds many others.
+    return boxed[KDTree(apply(to_metres, lon_lat)).query(apply(to_metres, boxed[LON_LAT]))[0] <= margin_m]
+
+
+def neighbourhood(conn: Connection, some: pd.DataFrame, margin_m: float) -> pd.DataFrame:
+    """Some trees of one plan, and those round them."""
+    if (placed := some[some.lon.notna()]).empty:
+        return some
+    near = trees_round(conn, placed[LON_LAT].to_numpy(), margin_m, plan_of(placed.iloc[0]))
+    return pd.concat([some, near.drop(some.index, errors="ignore")])
+
+
+def moved_trees(traits: Floats, turn: Floats, lon_lat: Floats) -> pd.DataFrame:
+    return pd.DataFrame(np.hstack([turned_traits(traits, turn), lon_lat]), columns=[*TRAITS, *LON_LAT])
 
 
 def plan_of(record: pd.Series) -> int | None:

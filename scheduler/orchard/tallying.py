@@ -13,7 +13,7 @@ from engine.names import Flag, Stage
 from engine.orchard.pooling import PLACE
 from engine.orchard.poses import apply, to_degrees
 from engine.orchard.tally import EAST_NORTH, apply_fixes, tally_trees
-from scheduler.orchard.places import LON_LAT, living, plan_of, trees_round
+from scheduler.orchard.places import LON_LAT, living, neighbourhood
 
 NEIGHBOURS_M = 6.0  # Their scans may hold some of a tree's fruit.
 
@@ -26,21 +26,16 @@ def retally(conn: Connection, tree_ids: Iterable[int], day: date | None = None) 
         _retally(conn, own, day)
 
 
-def neighbourhood(conn: Connection, some: pd.DataFrame, margin_m: float = NEIGHBOURS_M) -> pd.DataFrame:
-    """Some trees of one plan, and those round them."""
-    if (placed := some[some.lon.notna()]).empty:
-        return some
-    near = trees_round(conn, placed[LON_LAT].to_numpy(), margin_m, plan_of(placed.iloc[0]))
-    return pd.concat([some, near.drop(some.index, errors="ignore")])
-
-
 def _retally(conn: Connection, wanted: pd.DataFrame, day: date | None) -> None:
-    near = neighbourhood(conn, wanted)
+    near = neighbourhood(conn, wanted, NEIGHBOURS_M)
+    if len(afar := near.merged_into.dropna()[lambda ids: ~ids.isin(near.index)]):
+        near = trees.by_id(conn, [*near.index, *afar])
     to_metres = np.linalg.inv(to_degrees(near[LON_LAT].median().fillna(0)))
     near[EAST_NORTH] = apply(to_metres, near[LON_LAT])
     sightings, fixes, fruit = captures.evidence(conn, near.index, day)
     sightings = sightings.set_index("id")
-    sightings["tree"] = sightings.tree_id.map(near.merged_into).fillna(sightings.tree_id).astype(int)
+    for table in (sightings, fixes):
+        table["tree"] = table.tree_id.map(near.merged_into).fillna(table.tree_id).astype(int)
     poses = captures.find_captures(conn, sightings.capture_id.unique(), source=Source.SCAN).pose
     fruit = _on_ground(fruit, sightings, near, {key: np.array(pose) @ to_metres for key, pose in poses.items()})
 
@@ -52,7 +47,7 @@ def _retally(conn: Connection, wanted: pd.DataFrame, day: date | None) -> None:
             own = own.assign(count=own["count"].where(own["count"].isna()))
         pooled = source == Source.SCAN and stage == Stage.FRUIT
         table = tally_trees(alive, own, fruit[fruit.sighting.isin(own.index)] if pooled else None)
-        table = apply_fixes(table, fixed.get(visit, fixes.head(0)).drop_duplicates("tree_id").set_index("tree_id"))
+        table = apply_fixes(table, fixed.get(visit, fixes.head(0)))
         table = table[table.index.isin(living(wanted).index)].rename_axis("tree_id")
         tables.append(table.assign(block_id=near.block_id[table.index], **dict(zip(surveys.VISIT, visit, strict=True))))
     counts = pd.concat(tables).reset_index() if tables else pd.DataFrame(columns=["block_id", *surveys.VISIT])

@@ -9,7 +9,9 @@ from engine.orchard.numbering import count_places, row_label
 from engine.orchard.poses import apply, bearing_rad, turn
 from engine.orchard.rows import Rows
 from scheduler.details import Start
-from scheduler.scans.locating import STRIP_M, Locator, Placement, World
+from scheduler.orchard.naming import tidy_name
+from scheduler.scans.locating import STRIP_M, Locator
+from scheduler.scans.worlds import Placement, World
 
 
 def first_line(rows: Rows, reverse: bool = False) -> Ints:
@@ -28,11 +30,11 @@ def numbers(locator: Locator, start: Start) -> pd.DataFrame:
 
 def by_name(locator: Locator, start: Start) -> Placement | None:
     """None if the known trees do not show where that row lies."""
-    worlds = [world for floating in (False, True) if (world := locator.block_world(floating))]
-    holding = [world for world in worlds if (world.trees.row == row_label(start.row)).any()]
+    row, worlds = row_label(tidy_name(start.row, "row")), locator.worlds
+    holding = [world for world in worlds if (world.trees.row == row).any()]
     earth_pose = locator.capture.earth_pose
     for world in holding or worlds * (earth_pose is None):
-        if (spot := _spot(world, row_label(start.row), start.first_tree)) is None:
+        if (spot := _spot(world, row, start.first_tree)) is None:
             continue
         place_m, onward, xy_m, guesses = *spot, locator.found.xy_m, {}
         for reverse in (start.reverse, not start.reverse):

@@ -5,7 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from db import captures, jobs
+from db import captures, jobs, trees
 from db.connect import writing
 from db.frames import records
 from db.models.captures import Source
@@ -31,6 +31,8 @@ class Receipt:
 def submit_scan(farm: Farm, copy: Path, sha256: str, details: Details) -> Receipt:
     """The same bytes twice change nothing, whatever the file is called, unless they now come with their row."""
     block = None if details.block is None else tidy_name(details.block, "block")
+    if details.start:  # Before the minutes that counting takes.
+        tidy_name(details.start.row, "row")
     day = check_day(details.day or date.today(), details.name)
     payload = asdict(details) | {"block": block, "day": day.isoformat(), "sha256": sha256}
     with writing(farm.database) as conn:
@@ -51,7 +53,10 @@ def queue_recount(
     """Count stored scans again, as with new weights. Returns each job's id and its scan's name."""
     with writing(farm.database) as conn:
         scans = captures.find_captures(conn, source=Source.SCAN)
-        scans = scans if block is None else scans[scans.block_id == named_block(conn, block)]
+        if block is not None:
+            block_id = named_block(conn, block)
+            showing = captures.that_found(conn, trees.of_block(conn, block_id).index)
+            scans = scans[scans.block_id.isin([block_id]) | scans.index.isin(showing)]
         if model is not None and not model.is_file():
             raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
         payload = {"model": model and str(model.resolve()), "device": device}

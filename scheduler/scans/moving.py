@@ -15,12 +15,15 @@ from engine.errors import PomariumError
 from engine.orchard.poses import bearing_rad, flatten, to_degrees, turn
 from scheduler.details import Start
 from scheduler.farm import Farm
-from scheduler.orchard.blocks import follow_outlines
-from scheduler.orchard.corrections import merge
+from scheduler.orchard.heirs import bequeath
 from scheduler.orchard.tallying import retally
+from scheduler.scans.attaching import attach
 from scheduler.scans.by_name import first_line
-from scheduler.scans.locating import Locator, Placement
-from scheduler.scans.placing import attach, drop_unseen, pin, place, place_waiting
+from scheduler.scans.locating import Locator
+from scheduler.scans.pinning import pin
+from scheduler.scans.placing import place, place_waiting
+from scheduler.scans.verdicts import drop_unseen
+from scheduler.scans.worlds import Placement
 
 TAP_ERROR_M = 5
 
@@ -29,13 +32,13 @@ def choose_option(farm: Farm, capture_id: int, index: int) -> None:
     """Answer a waiting capture's question with one of its own options."""
     with writing(farm.database) as conn:
         locator = _locator(conn, farm, capture_id)
-        if locator.capture.options is None:  # Somebody else has answered it.
+        if index >= len(locator.capture.options or []):  # Somebody else has answered it.
             return
         option = locator.capture.options[index]
         pose, floating = np.array(option["pose"]), option["floating"]
         placement = locator.at(pose, floating) if option["matched"] else Placement(pose, floating, locator.nobody)
         attach(conn, farm, locator, placement)
-        place_waiting(conn, farm)
+        place_waiting(conn, farm, capture_id)
 
 
 def place_by_name(farm: Farm, capture_id: int, start: Start) -> None:
@@ -57,13 +60,11 @@ def place_by_points(farm: Farm, capture_id: int, lon_lat: Floats, *, floating: b
             )
         angle_rad = bearing_rad(tapped_m[1]) - bearing_rad(ends_m[1] - ends_m[0])
         guess = turn(angle_rad, ends_m.mean(axis=0), tapped_m.mean(axis=0)) @ to_degrees(lon_lat[0])
-        if locator.capture.floating and not floating:  # Its trees keep their names, and bring their other scans along.
-            placement = locator.near(guess)[0]
-            moved = pin(conn, capture_id, np.linalg.inv(locator.capture.pose) @ placement.pose)
-            for ours, theirs in zip(locator.sightings.tree_id, placement.tree_ids, strict=True):
-                if pd.notna(ours) and theirs >= 0:
-                    merge(conn, ours, theirs)
-            follow_outlines(conn, trees.by_id(conn, moved))
+        alone = locator.block.dropna(subset="lon").index.isin(locator.sightings.tree_id).all()
+        if locator.capture.floating and not floating:
+            pin(conn, farm, capture_id, locator.near(guess)[0].pose)
+        elif alone and locator.capture.pose is not None and not floating and _is_clear(locator, guess):
+            pin(conn, farm, capture_id, guess)  # No other row's numbers bear on its own.
         else:
             with _lifted(conn, farm, capture_id):
                 locator = Locator(conn, farm, capture_id)
@@ -109,6 +110,12 @@ def _locator(conn: Connection, farm: Farm, capture_id: int) -> Locator:
     return Locator(conn, farm, capture_id)
 
 
+def _is_clear(locator: Locator, pose: Floats) -> bool:
+    """Whether only the capture's own trees stand round a place."""
+    world = locator.world_at(pose, floating=False)
+    return world is None or bool(world.trees.index.isin(locator.sightings.tree_id).all())
+
+
 @contextmanager
 def _lifted(conn: Connection, farm: Farm, capture_id: int) -> Iterator[None]:
     """Take a capture off its trees, to be placed anew. Records of those that only it knew go to their successors."""
@@ -117,12 +124,14 @@ def _lifted(conn: Connection, farm: Farm, capture_id: int) -> Iterator[None]:
     captures.link(conn, pd.DataFrame({"tree_id": None}, old_ids.index))
     own = trees.unseen(conn, old_ids).query("added_on.isna()")
     trees.set_values(conn, own.index, key=None, row=None, position=None, lon=None, lat=None, removed=True)
+    # A tree that a clipboard knows too keeps its name, and loses the place that this capture gave it.
+    listed = trees.unseen(conn, old_ids, in_a_place=True).query("added_on.isna()")
+    trees.set_values(conn, listed.index, lon=None, lat=None, floating=False, sure=False)
+    captures.drop_verdicts(conn, listed.index)
     yield
     new_ids = captures.found_in(conn, capture_id).tree_id
-    for sighting, old_id in old_ids[old_ids.isin(own.index[own.kept]) & new_ids.notna()].items():
-        trees.hand_over(conn, old_id, new_ids[sighting], sightings=False)
-        trees.set_values(conn, [new_ids[sighting]], kept=True, removed=bool(own.removed[old_id]))
-    trees.set_values(conn, own.index, kept=False)
-    retally(conn, {*before, *new_ids.dropna()})
+    heirs = new_ids[old_ids.index].set_axis(old_ids.to_numpy(int)).filter(own.index).dropna().astype(int)
+    bequeath(conn, own.loc[heirs.index], heirs, sightings=False)
+    retally(conn, {*before, *captures.trees_of(conn, [capture_id])})
     drop_unseen(conn, before)
-    place_waiting(conn, farm)
+    place_waiting(conn, farm, capture_id)

@@ -107,7 +107,7 @@ TREE_COUNTS = Kind(
     (
         replace(BLOCK, required=False),
         TREE,
-        Column("row", "whole", ("row number", "row no", "row id"), limits=COUNT),
+        Column("row", aliases=("row number", "row no", "row id")),
         Column("position", "whole", ("pos", "position in row", "tree in row"), limits=COUNT),
         LAT,
         LON,
