@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, and_, delete, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, exists, func, insert, or_, select, update
 
 from db.frames import among, insert_rows, read, records, update_rows
 from db.models import Base
@@ -36,6 +36,13 @@ def set_aside(conn: Connection, block_id: int) -> pd.DataFrame:
 
 def floating_in(conn: Connection, block_id: int) -> pd.DataFrame:
     return _trees(conn, TreeRow.block_id == block_id, TreeRow.floating, TreeRow.lon.is_not(None))
+
+
+def count_rows(conn: Connection, block_id: int) -> tuple[int, int]:
+    """How many of a block's rows have a tree with a place, and how many have one without."""
+    rows = select(func.count(TreeRow.row.distinct())).where(TreeRow.block_id == block_id)
+    placed, loose = (conn.scalar(rows.where(has)) or 0 for has in (TreeRow.lon.is_not(None), TreeRow.lon.is_(None)))
+    return placed, loose
 
 
 def within(conn: Connection, low: Sequence[float], high: Sequence[float], plan_of: int | None = None) -> pd.DataFrame:

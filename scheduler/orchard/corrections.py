@@ -69,7 +69,7 @@ def merge_trees(farm: Farm, tree_id: int, into: str) -> int:
                 "Only one of these trees is on the map. Place the other's scan on the Scans page, which joins them."
             )
         trees.merge(conn, tree_id, other)
-        retally(conn, [tree_id, other])
+        retally(conn, neighbourhood(conn, trees.by_id(conn, [tree_id, other]), CROWN_REACH_M).index)
         return int(other)
 
 

@@ -36,11 +36,6 @@ class Locator:
         self.nobody = np.full(len(self.sightings), -1)
 
     @cached_property
-    def block(self) -> pd.DataFrame:
-        """The trees of the capture's own block."""
-        return trees.of_block(self.conn, self.block_id or 0)
-
-    @cached_property
     def worlds(self) -> list[World]:
         return self.worlds_of(self.block_id or 0)
 

@@ -60,10 +60,9 @@ def place_by_points(farm: Farm, capture_id: int, lon_lat: Floats, *, floating: b
             )
         angle_rad = bearing_rad(tapped_m[1]) - bearing_rad(ends_m[1] - ends_m[0])
         guess = turn(angle_rad, ends_m.mean(axis=0), tapped_m.mean(axis=0)) @ to_degrees(lon_lat[0])
-        alone = locator.block.dropna(subset="lon").index.isin(locator.sightings.tree_id).all()
         if locator.capture.floating and not floating:
             pin(conn, farm, capture_id, locator.near(guess)[0].pose)
-        elif alone and locator.capture.pose is not None and not floating and _is_clear(locator, guess):
+        elif not floating and _stands_alone(locator, guess):
             pin(conn, farm, capture_id, guess)  # No other row's numbers bear on its own.
         else:
             with _lifted(conn, farm, capture_id):
@@ -110,10 +109,11 @@ def _locator(conn: Connection, farm: Farm, capture_id: int) -> Locator:
     return Locator(conn, farm, capture_id)
 
 
-def _is_clear(locator: Locator, pose: Floats) -> bool:
-    """Whether only the capture's own trees stand round a place."""
-    world = locator.world_at(pose, floating=False)
-    return world is None or bool(world.trees.index.isin(locator.sightings.tree_id).all())
+def _stands_alone(locator: Locator, pose: Floats) -> bool:
+    """Whether a placed capture's trees are the only ones in its block, and round a place."""
+    worlds = [*locator.worlds, locator.world_at(pose, floating=False)]
+    own = (world.trees.index.isin(locator.sightings.tree_id).all() for world in worlds if world)
+    return locator.capture.pose is not None and all(own)
 
 
 @contextmanager

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sqlalchemy import Connection
 
-from db import blocks, captures
+from db import blocks, captures, trees
 from scheduler.details import Start
 from scheduler.farm import Farm
 from scheduler.scans.attaching import attach
@@ -36,7 +35,7 @@ def place(conn: Connection, farm: Farm, capture_id: int, start: Start | None = N
     if start and len(options) > 1:  # Its row is none of the known ones, which settles it.
         options = [option for option in options if not option.matched] or options
     question = NOWHERE if not options else AMBIGUOUS if len(options) > 1 else None
-    if not question and not start and not options[0].matched and _has_loose_numbers(locator.block):
+    if not question and not start and not options[0].matched and _has_loose_numbers(locator):
         question = UNNUMBERED
     if question:
         kept = [_as_option(option) for option in options[:MOST_OPTIONS] or [locator.aside()]]
@@ -70,6 +69,7 @@ def _as_option(option: Placement) -> dict[str, Any]:
     return {"pose": option.pose.tolist(), "floating": option.floating, "matched": option.matched}
 
 
-def _has_loose_numbers(block: pd.DataFrame) -> bool:
+def _has_loose_numbers(locator: Locator) -> bool:
     """Two placed rows show how the grower counts; until then, automatic numbers might be other trees'."""
-    return bool((block.lon.isna() & block.row.notna()).any() and block.row[block.lon.notna()].nunique() < 2)
+    placed, loose = trees.count_rows(locator.conn, locator.block_id or 0)
+    return loose > 0 and placed < 2

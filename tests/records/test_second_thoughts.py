@@ -230,9 +230,18 @@ def test_a_fixed_count_follows_a_merge_until_it_is_undone_or_fixed_again(orchard
     assert orchard.table().fruit_count["R1-T9"] == 77
 
 
+def test_merging_away_a_tree_that_a_scan_missed_loses_none_of_its_fruit(orchard, farm):
+    orchard.scan(missed="position == 7")
+    orchard.scan(NEXT_YEAR)
+
+    fix.merge_trees(farm, 12, "1-6")
+
+    assert orchard.table(View(2025)).fruit_count.sum() == 12 * 20
+
+
 def test_a_tree_with_no_map_position_is_not_merged_into_one_that_has(orchard, farm, plant):
     orchard.scan(frame=PHONE)
-    plant(length=12, seed=1).scan(NEXT_YEAR)
+    plant(length=12, seed=1).scan(NEXT_YEAR, start=Start("2"))
 
     with pytest.raises(PomariumError, match="on the map"):
         fix.merge_trees(farm, 1, "2-1")
