@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import records, segment, serve, simulate, train
+from cli import prune, records, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -25,7 +25,7 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(serve.serve)
 app.command("import")(records.import_files)
-for command in (records.export, segment.segment, simulate.simulate, train.train, train.evaluate):
+for command in (records.export, segment.segment, prune.prune, simulate.simulate, train.train, train.evaluate):
     app.command()(command)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import laspy
 import numpy as np
 
+from engine.arrays import Ints
 from engine.scan.cloud import Labels, Scan
 
 CHUNK_POINTS = 1_000_000
@@ -12,12 +13,13 @@ STEP_M = 0.0001
 LABEL_TYPES = {"part": np.uint8, "tree_id": np.uint32, "fruit_id": np.uint32}
 
 
-def write_labelled(path: Path, scan: Scan, labels: Labels) -> None:
-    """Every point, in order and in the frame of the file it came from."""
+def write_labelled(path: Path, scan: Scan, labels: Labels, more: dict[str, Ints] | None = None) -> None:
+    """Every point, in order and in the frame of the file it came from. `more` holds further dimensions."""
+    extra = {name: np.asarray(getattr(labels, name), kind) for name, kind in LABEL_TYPES.items()} | (more or {})
     frame = scan.frame
     header = laspy.LasHeader(version="1.4", point_format=6 if scan.rgb is None else 7)
     header.generating_software = "pomarium"
-    header.add_extra_dims([laspy.ExtraBytesParams(name, kind) for name, kind in LABEL_TYPES.items()])
+    header.add_extra_dims([laspy.ExtraBytesParams(name, values.dtype) for name, values in extra.items()])
     header.scales, header.offsets = frame.las_grid or (STEP_M / np.linalg.norm(frame.to_metres, axis=1), frame.origin)
     if frame.crs is not None:
         header.add_crs(frame.crs)
@@ -30,6 +32,6 @@ def write_labelled(path: Path, scan: Scan, labels: Labels) -> None:
             points.return_number[:] = points.number_of_returns[:] = 1
             if scan.rgb is not None:
                 points.red, points.green, points.blue = scan.rgb[chunk].T * np.uint16(257)
-            for name in LABEL_TYPES:
-                points[name] = getattr(labels, name)[chunk]
+            for name, values in extra.items():
+                points[name] = values[chunk]
             writer.write_points(points)

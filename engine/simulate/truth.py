@@ -43,10 +43,11 @@ class Simulation:
         save_labelled(path, self.truth, skeleton=self.skeleton)
 
 
-def simulate(visit: Visit) -> Simulation:
+def simulate(visit: Visit, row: Row | None = None) -> Simulation:
+    """Scan the row that the visit plants, or else the one given."""
     # Two streams, so that one seed gives the same trees to every scanner.
     planting, scanning = np.random.default_rng(visit.seed).spawn(2)
-    row = plant_row(planting, visit.plan)
+    row = row or plant_row(planting, visit.plan)
     scanner = draw_scanner(scanning, visit.sensor)
     scanner = replace(scanner, spacing_m=visit.spacing_m or scanner.spacing_m)
     returns = scan_row(scanning, row, scanner)

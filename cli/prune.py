@@ -1,0 +1,42 @@
+"""pomarium prune"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from cli.console import err, progress_bar
+from cli.console import out as console
+from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from engine.names import System
+
+
+def prune(
+    scan: Annotated[Path, Argument(help="A LAS, LAZ or PLY file. Bare trees give the fullest plans.")],
+    system: Annotated[System, Option(help="How the trees are trained.")],
+    out: Annotated[Path, Option(help="Folder for limbs.csv, cuts.csv and the files of `segment`.", file_okay=False)],
+    model: ModelOption = None,
+    cloud: Annotated[bool, Option(help="Write labelled.laz, which marks every point that a cut removes.")] = True,
+    units: UnitsOption = None,
+    up: UpOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Plan a scan's pruning into files. Nothing is stored in the database."""
+    from engine.haenet.weights import load_model
+    from engine.orchard.segment import segment_scan
+    from engine.pruning.results import plan_scan, write_pruning
+    from engine.pruning.rules import Rules
+    from engine.scan.read import read_scan
+
+    with progress_bar(f"Planning {scan.name}") as report:
+        found = segment_scan(read_scan(scan, units, up), load_model(model, device), lambda share: report(share / 2))
+        pruning = plan_scan(found, Rules.of(system), lambda share: report(0.5 + share / 2))
+        write_pruning(out, pruning, cloud=cloud)
+    if not cloud and (out / "labelled.laz").exists():
+        err.print(f"{out / 'labelled.laz'} is from an earlier run, and does not show these cuts.")
+    for note in pruning.notes:
+        err.print(f"{scan}: {note}")
+    cuts, trees = len(pruning.cuts), len(pruning.plans)
+    console.print(
+        f"{scan.name}: {cuts:,} cut{'s' * (cuts != 1)} on {trees:,} tree{'s' * (trees != 1)}. Results are in {out}"
+    )
