@@ -78,13 +78,13 @@ def fate(tree: Tree, change: Change, limb: int, from_m: float = 0.0) -> str:
     if change.present[rest].mean() > 0.75 or change.hidden[stretch].mean() > 0.4:
         return "unseen"
     # The scan must show the place of the cut, the wood round about, and most other wood that is as thin.
-    others = np.flatnonzero(~tree.beyond(nodes[0]))
+    others = np.flatnonzero(~tree.beyond(nodes[np.searchsorted(tree.along_m[nodes[:-1]], from_m)]))
     away_m = np.linalg.norm(tree.node_m[others] - tree.node_m[stretch].mean(axis=0), axis=1)
     unlike_mm = np.abs(tree.node_diameter_mm[others] - np.median(tree.node_diameter_mm[stretch]))
     place_m = tree.node_m[nodes[np.searchsorted(tree.along_m[nodes], from_m, "right") - 1]]
-    place = np.linalg.norm(tree.node_m - place_m, axis=1) < 0.1
+    place = others[np.linalg.norm(tree.node_m[others] - place_m, axis=1) < 0.15]
     witnesses = (place, 0.3), (others[np.argsort(away_m)[:60]], 0.25), (others[np.argsort(unlike_mm)[:150]], 0.4)
-    return "gone" if all(change.present[some].mean() >= least for some, least in witnesses) else "unseen"
+    return "gone" if all(change.present[some].sum() >= least * len(some) for some, least in witnesses) else "unseen"
 
 
 def find_cuts(tree: Tree, change: Change) -> list[int]:

@@ -1,5 +1,6 @@
 """From joined pieces to limbs: which piece runs on at a fork, where each limb starts, and how thick it is."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,9 @@ from engine.pruning.lines import distances_m, resampled, smoothed
 LEAST_SHOOT_M = 0.035  # outside its parent's bark; less is a bump, or the parent's other side
 COLLAR_M = 0.025  # the calliper's place outside the parent's bark
 GAUGE_M = 0.2  # the stretch over which a diameter is judged
+AHEAD, THICK, STRAIGHT = 0.65, 1.0, 8.0
+BACK = 0.12
+LINE_M = 0.15
 TAPER = 0.6  # of its diameter that a limb is taken to lose from base to tip
 
 
@@ -38,14 +42,26 @@ class Limb:
         return found
 
 
-def split_into_axes(order: Ints, parent: Ints, weight: Floats) -> list[list[int]]:
-    """Runs of pieces, parents first. At a fork the side that bears the most wood runs on."""
-    borne, heir, parents = weight.tolist(), {}, parent.tolist()
+def split_into_axes(order: Ints, parent: Ints, xyz_m: Floats, cells: Ints, outward: Floats) -> list[list[int]]:
+    """Runs of pieces, parents first. At a fork, the side that is straightest, thickest and bears most runs on."""
+    back = np.arange(len(parent))
+    for _ in range(3):
+        back = np.where(parent[back] >= 0, parent[back], back)
+    heading = unit(xyz_m - xyz_m[back] + 0.02 * outward[back])
+    borne, girth, ahead_m, parents = cells.tolist(), cells.tolist(), xyz_m.copy(), parent.tolist()
+    heir: dict[int, int] = {}
+    best: dict[int, float] = {}
     for piece in order[::-1].tolist():
+        if piece in heir:  # What lies ahead is averaged over the next few pieces.
+            ahead_m[piece] += AHEAD * (ahead_m[heir[piece]] - ahead_m[piece])
+            girth[piece] += AHEAD * (girth[heir[piece]] - girth[piece])
         if (before := parents[piece]) >= 0:
             borne[before] += borne[piece]
-            if before not in heir or borne[piece] > borne[heir[before]]:
-                heir[before] = piece
+            step_m = ahead_m[piece] - xyz_m[before]
+            straight = step_m @ heading[before] / (math.hypot(*step_m) + 1e-9)
+            claim = math.log(borne[piece]) + THICK * math.log(girth[piece]) + STRAIGHT * straight
+            if claim > best.get(before, -math.inf):
+                heir[before], best[before] = piece, claim
     axes = [[piece] for piece in order.tolist() if heir.get(parents[piece]) != piece]
     for axis in axes:
         while axis[-1] in heir:
@@ -64,7 +80,7 @@ def attach(pieces: list[int], xyz_m: Floats, radius_m: Floats, bearer: Limb) -> 
     first = int(np.argmax(outside_m > min(0.015, outside_m.max() / 2)))  # Nearer pieces are part bark.
     line_m, radius_m, near = smoothed(line_m[first:]), radius_m[first:], near[first:]
     along_m = distances_m(line_m)
-    base_m, miss_m = _base(line_m[: max(np.searchsorted(along_m, 0.15 + 2 * radius_m[0]), 2)], bearer, near[0])
+    base_m, miss_m = _base(line_m[: max(np.searchsorted(along_m, LINE_M + 2 * radius_m[0]), 2)], bearer, near[0])
     bark_m = bearer.radius_m[near[0]]
     along_m += max(np.linalg.norm(line_m[0] - base_m) - bark_m - COLLAR_M, 0)
     taper = 1 - TAPER * along_m / max(along_m[-1], 0.3)
@@ -85,5 +101,5 @@ def _base(start_m: Floats, bearer: Limb, near: int) -> tuple[Floats, float]:
     offset_m = start_m[:half].mean(axis=0) - stretch_m
     back_m = np.maximum(offset_m @ heading, 0)
     miss_m = np.linalg.norm(offset_m - back_m[:, None] * heading, axis=1)
-    best = (miss_m + 0.12 * back_m).argmin()
+    best = (miss_m + BACK * back_m).argmin()
     return stretch_m[best], float(miss_m[best])

@@ -5,19 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from engine.arrays import Bools, Floats, Ints, group_means, unit
+from engine.arrays import Bools, Floats, Ints, unit
+from engine.names import Part, System
 from engine.orchard.trunks import CALLIPER_HEIGHT_M
 from engine.pruning.limbs import Limb, attach, split_into_axes
 from engine.pruning.lines import across, distances_m
 from engine.pruning.pieces import GAP_M, LONGEST_GAP_M, Pieces, join_pieces, slice_wood
-from engine.pruning.trunks import Tube, fit_circles, fit_tube, trace_trunks
+from engine.pruning.trunks import Tube, below_head, fit_circles, fit_tube, trace_trunks
 from engine.pruning.web import weave
 
-FOOT_M, HIDDEN_FOOT_M = 0.35, 1.5  # from a tree's place to the first of its trunk: sideways, and in all
 SHORTEST_LIMB_M = 0.1  # outside the trunk's bark
 STAKE_M = 0.13  # long wood that never gets further than this from the bark is a stake
-THIN_SHARE = 0.65  # of the usual limb's diameter
-DOUBT = 1.3  # added to the cost of a start that looks like other wood brushing the trunk
+THIN_SHARE = 0.45  # of the usual limb's diameter
+MISS_M = 0.02
+TW = (0.5, 0.012, 0.25)
+NEAR_M = 0.045
+NK = 0.3
+DROP = (0.4, 0.4, 0.03)
+DOUBT = 0.7  # added to the cost of a start that looks like other wood brushing the trunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +30,32 @@ class Wood:
     """N points, and the feet of the T trees among them."""
 
     xyz_m: Floats  # (N, 3)
-    on_trunk: Bools  # (N,), by the network
+    part: Ints  # (N,), what the network calls them
+    is_wood: Bools  # (N,)
     feet_m: Floats  # (T, 3)
     soil_m: Floats  # (T,); NaN where the scan shows no ground
     widest_m: float  # of a trunk
+    up: Floats  # (3,), the way that leaders run
     squeeze: Floats  # (3, 3), which takes out a depth camera's smear while the wood is traced
 
 
-def find_skeletons(wood: Wood, *, leader: bool) -> list[tuple[Limb, float] | None]:
+def find_skeletons(wood: Wood, system: System) -> list[tuple[Limb, float] | None]:
     """Each tree's trunk, which bears its limbs, and the noise of its points; None where no trunk can be traced."""
     points_m = wood.xyz_m @ wood.squeeze
+    up = None if system in (System.OPEN_VASE, System.UFO) else unit(wood.up @ wood.squeeze)
+    stems = wood.is_wood | (wood.part == Part.POLE)
+    ways = trace_trunks(points_m[stems], wood.part[stems], wood.feet_m @ wood.squeeze, up)
+    points_m, on_trunk = points_m[wood.is_wood], wood.part[wood.is_wood] == Part.TRUNK
     web = weave(points_m)
-    trunk_share = group_means(wood.on_trunk[:, None], web.of_point)[:, 0]
-    feet = _feet(web.xyz_m, trunk_share, wood.feet_m @ wood.squeeze, np.isfinite(wood.soil_m))
-    ways = trace_trunks(web, trunk_share, feet, leader=leader)
     tubes = {
-        tree: fit_tube(way_m, points_m, wood.on_trunk, wood.widest_m)
+        tree: fit_tube(way_m, points_m, on_trunk, wood.widest_m)
         for tree, way_m in enumerate(ways)
         if way_m is not None
     }
     if not tubes:
         return [None] * len(ways)
+    if system is System.OPEN_VASE:
+        tubes = {tree: below_head(tube) for tree, tube in tubes.items()}
     noise_m = float(np.median([tube.noise_m for tube in tubes.values()]))
     outside_m = np.min([t.outside_m(web.xyz_m, t.radius_m.max() + 0.05) for t in tubes.values()], axis=0)
     pieces = slice_wood(web, outside_m < 0.008 + 2 * noise_m)
@@ -57,17 +67,6 @@ def find_skeletons(wood: Wood, *, leader: bool) -> list[tuple[Limb, float] | Non
     noise_m /= np.linalg.det(wood.squeeze)
     found = dict(zip(tubes, trunks, strict=True))
     return [(found[tree], noise_m) if tree in found else None for tree in range(len(ways))]
-
-
-def _feet(cells_m: Floats, trunk_share: Floats, feet_m: Floats, grounded: Bools) -> Ints:
-    """The cell that each trunk starts from, or -1. Leaves or grass may hide it for some way up."""
-    feet = np.full(len(feet_m), -1)
-    for tree, near in enumerate(KDTree(cells_m[:, :2]).query_ball_point(feet_m[:, :2], FOOT_M)):
-        away_m = np.linalg.norm((cells_m[near] - feet_m[tree]) * [2, 2, 1], axis=1)
-        away_m += 0.5 * (1 - trunk_share[near]) * grounded[tree]
-        if len(near) and away_m.min() < HIDDEN_FOOT_M and near[away_m.argmin()] not in feet:
-            feet[tree] = near[away_m.argmin()]
-    return feet
 
 
 def _trunk(tube: Tube, soil_m: float) -> Limb:
@@ -88,11 +87,11 @@ def _grow_limbs(
     owner, outside_m = outside_m.argmin(axis=0), outside_m.min(axis=0)
     axes_m = np.vstack([tube.line_m for tube in tubes])
     outward = unit(unit(pieces.xyz_m - axes_m[KDTree(axes_m).query(pieces.xyz_m)[1]]) + 2 * pieces.tangent)
-    gap_m = np.maximum(outside_m - 0.045 - 2 * noise_m, 0)
+    gap_m = np.maximum(outside_m - NEAR_M - 2 * noise_m, 0)
     start_cost = np.where(gap_m > 0, 0.9 + 1.5 * gap_m / GAP_M, 0.0)
     for last in (False, True):
         order, parent = join_pieces(pieces, start_cost, outward)
-        axes = split_into_axes(order, parent, pieces.cells.astype(float))
+        axes = split_into_axes(order, parent, pieces.xyz_m, pieces.cells, outward)
         xyz_m, radius_m = _sections(pieces, axes, points_m, of_point, noise_m)
         limb_of: dict[int, tuple[Limb, Limb]] = {}  # a piece's limb, and that limb's bearer
         for trunk in trunks:
@@ -115,18 +114,27 @@ def _grow_limbs(
         for trunk in trunks:
             usual_m = np.median([limb.diameter_m for limb in trunk.children if _is_limb(limb)] or [0])
             for limb in trunk.children:
-                if not _is_limb(limb) or limb.diameter_m < THIN_SHARE * usual_m or limb.miss_m > 0.02 + noise_m:
+                if not _is_limb(limb) or limb.diameter_m < THIN_SHARE * usual_m or limb.miss_m > MISS_M + noise_m:
                     start_cost[limb.pieces[:4]] += DOUBT
-            trunk.children = sorted(filter(_is_limb, trunk.children), key=lambda limb: limb.line_m[0, 2])
+            limbs = [limb for limb in trunk.children if _is_limb(limb) and not _is_litter(limb, usual_m, noise_m)]
+            trunk.children = sorted(limbs, key=lambda limb: limb.line_m[0, 2])
 
 
 def _is_limb(limb: Limb) -> bool:
-    return limb.clear_m > (STAKE_M if limb.length_m > 3 * limb.clear_m else SHORTEST_LIMB_M)
+    """Long wood that keeps close to the trunk is a stake, unless it rises out of the trunk itself."""
+    if limb.length_m < 3 * limb.clear_m or limb.clear_m > STAKE_M:
+        return limb.clear_m > SHORTEST_LIMB_M
+    return limb.clear_m > 0.06 and limb.miss_m < 0.012 and limb.line_m[-1, 2] > limb.line_m[0, 2] + 0.3
+
+
+def _is_litter(limb: Limb, usual_m: float, noise_m: float) -> bool:
+    """A scrap of wire, drip line or another limb's shoot."""
+    return limb.length_m < DROP[0] and (limb.diameter_m < DROP[1] * usual_m or limb.miss_m > DROP[2] + noise_m)
 
 
 def _is_twin(limb: Limb, other: Limb) -> bool:
     return (
-        limb.diameter_m > 0.5 * other.diameter_m and limb.miss_m < 0.012 + 0.3 * limb.diameter_m and limb.clear_m > 0.25
+        limb.diameter_m > TW[0] * other.diameter_m and limb.miss_m < TW[1] + 0.3 * limb.diameter_m and limb.clear_m > TW[2]
     )
 
 
@@ -143,5 +151,5 @@ def _sections(
     square, piece = across(unit(tangent)), of_point[of_point >= 0]
     flat_m = np.einsum("nc,nkc->nk", points_m[of_point >= 0] - pieces.xyz_m[piece], square[piece])
     centre_m, radius_m = fit_circles(flat_m, piece)
-    radius_m = np.sqrt(np.maximum(radius_m**2 - noise_m**2, 0.0015**2))  # Noise thickens thin wood.
+    radius_m = np.sqrt(np.maximum(radius_m**2 - NK * noise_m**2, 0.0015**2))  # Noise thickens thin wood.
     return pieces.xyz_m + np.einsum("pk,pkc->pc", centre_m, square), radius_m

@@ -1,13 +1,13 @@
 """From a segmented scan to its trees' skeletons."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.arrays import Floats, Ints, members
+from engine.arrays import Floats, members
 from engine.names import Flag, Part, System
 from engine.pruning import building
 from engine.pruning.light import RAYS
@@ -16,15 +16,12 @@ from engine.pruning.neighbours import row_directions
 from engine.pruning.skeleton import Wood, find_skeletons
 from engine.pruning.specimens import find_foot, unsmearing
 from engine.pruning.tree import Tree
+from engine.pruning.wood import LEAST_POINTS, is_wood, plots
 from engine.scan.cloud import Labels
 from engine.sparse.keys import first_in_each_cell
 
 XYZ = ["x", "y", "z"]
-PLOT_M = 16.0  # trees are traced a plot at a time, with the trees that border on it
-CROWN_M = 3.5  # from a trunk
-LITTER_M = 0.22  # above the soil, where only a trunk is wood
 AROUND_CELL_M = 0.025
-LEAST_POINTS = 200
 LEAFY_M2 = 1.0  # a specimen with less, such as the last tufts of autumn, is dormant
 WIDEST_SPECIMEN_M = 12.0
 
@@ -48,20 +45,21 @@ def survey_scan(
     report: Callable[[float], None] = lambda share: None,
 ) -> Survey:
     """Trace every tree, from a segmentation's points, labels, trees and fruit."""
-    squeeze, widest_m = np.eye(3), 0.25
+    squeeze, widest_m, called, up = np.eye(3), 0.25, labels.part, np.array([0.0, 0, 1])
     if _is_specimen(xyz_m, labels, table):
         labels, table, fruit, squeeze = _as_one_tree(xyz_m, labels, fruit)
-        widest_m = 0.12
+        widest_m, up = 0.12, np.median(xyz_m[labels.tree_id > 0], axis=0) - table[XYZ].to_numpy()[0]
     traced = table[~table["flags"].str.contains(Flag.TOO_SPARSE)].reset_index(drop=True)
     feet_m, trees = traced[XYZ].to_numpy(), []
     soil_m = np.where(traced["flags"].str.contains(Flag.NO_GROUND), np.nan, feet_m[:, 2])
-    along_row, leader = row_directions(feet_m), system not in (System.OPEN_VASE, System.UFO)
+    along_row = row_directions(feet_m)
     of_tree = members(labels.tree_id, int(table.tree_id.max()) + 1 if len(table) else 0)
-    for own, near, rows in _plots(xyz_m, labels.part, feet_m, soil_m):
-        points_m, on_trunk = xyz_m[rows].astype(float), labels.part[rows] == Part.TRUNK
-        wood = Wood(points_m, on_trunk, feet_m[near], soil_m[near], widest_m, squeeze)
-        around_m = points_m[first_in_each_cell(points_m, AROUND_CELL_M)]
-        for index, found in zip(near, find_skeletons(wood, leader=leader), strict=True):
+    for own, near, rows in plots(xyz_m, labels.part, feet_m, soil_m):
+        woody = is_wood(xyz_m[rows], labels.part[rows], along_row[own[0]], uprights=system is System.UFO)
+        points_m = xyz_m[rows].astype(float)
+        wood = Wood(points_m, called[rows], woody, feet_m[near], soil_m[near], widest_m, up, squeeze)
+        around_m = points_m[woody][first_in_each_cell(points_m[woody], AROUND_CELL_M)]
+        for index, found in zip(near, find_skeletons(wood, system), strict=True):
             if found and index in own:
                 tree_id, first_id = int(traced.tree_id[index]), int(trees[-1].limb_ids[-1]) + 1 if trees else 1
                 tree = _bare_tree(tree_id, first_id, *found, around_m, along_row[index], soil_m[index], system)
@@ -71,22 +69,6 @@ def survey_scan(
                 trees.append(tree)
         report(len(trees) / len(traced))
     return Survey(sorted(trees, key=lambda tree: tree.tree_id), table, fruit, labels)
-
-
-def _plots(xyz_m: Floats, part: Ints, feet_m: Floats, soil_m: Floats) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """For each plot: its trees, those and their neighbours, and the rows of all their wood."""
-    if not len(feet_m):
-        return
-    feet, rows = KDTree(feet_m[:, :2]), np.flatnonzero(np.isin(part, (Part.TRUNK, Part.BRANCH)))
-    away_m, nearest = feet.query(xyz_m[rows, :2])
-    litter = (xyz_m[rows, 2] < soil_m[nearest] + LITTER_M) & ((part[rows] != Part.TRUNK) | (away_m > 0.2))
-    wood = members(np.where(litter | (away_m > 3 * CROWN_M), -1, nearest), len(feet_m))
-    plot = np.unique((feet.data - feet.mins) // PLOT_M, axis=0, return_inverse=True)[1]
-    for own in members(plot, plot.max() + 1):
-        reach_m = min(1.5 * np.median(feet.query(feet.data[own], 2)[0][:, 1]), 2 * CROWN_M)
-        near = np.unique(np.concatenate(feet.query_ball_point(feet.data[own], reach_m)))
-        if len(points := rows[np.concatenate([wood[tree] for tree in near])]) >= LEAST_POINTS:
-            yield own, near, points
 
 
 def _bare_tree(

@@ -7,14 +7,21 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints, group_means, unit
+from engine.names import Part
 from engine.orchard.spheres import fit_spheres
 from engine.pruning.lines import across, distances_m, resampled, smoothed, summed_from_root
-from engine.pruning.web import Web
+from engine.pruning.web import weave
 
 STEP_M = 0.05
-TRUNK_TOLL = 0.15  # against 1 for other wood
+CELL_M = 0.02
+FOOT_M, HIDDEN_FOOT_M = 0.35, 1.5  # from a tree's place to the first of its trunk: sideways, and in all
+TRUNK_TOLL = (0.6, 0.15)
+POLE_TOLL, SIDEWAYS_TOLL = 0.3, 8.0
+W = (0.7, 0.7, 1.0)
+RK = 1.7
 SHORTEST_M = 0.25
 ROUNDS = 3
+BEND_DEG = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,23 +38,32 @@ class Tube:
         return distance_m - np.append(radius_m, 0)[near]
 
 
-def trace_trunks(web: Web, trunk_share: Floats, feet: Ints, *, leader: bool) -> list[Floats | None]:
+def trace_trunks(points_m: Floats, part: Ints, feet_m: Floats, up: Floats | None) -> list[Floats | None]:
     """The way over the bark from each foot to its trunk's end; None where there is hardly any.
 
+    Poles are among the points, since a trunk beside its stake is often taken for one, and the stake for the trunk.
+
     Args:
-        trunk_share: (C,) how surely each cell is trunk.
-        leader: Whether the trunk runs on to the top of the tree. If not, it ends where it stops looking like one.
+        up: The way that a leader runs, on to the top of its tree. With None, a trunk ends where the network says.
     """
+    web = weave(points_m, CELL_M)
+    trunk, pole = group_means(part[:, None] == [Part.TRUNK, Part.POLE], web.of_point).T
+    feet = _feet(web.xyz_m, trunk, feet_m)
     if (feet < 0).all():
         return [None] * len(feet)
-    _, before, source = web.reach(feet[feet >= 0], 1 - (1 - TRUNK_TOLL) * trunk_share)
+    toll = 1 - (1 - (TRUNK_TOLL[up is None])) * trunk + POLE_TOLL * pole
+    toll = toll[web.start] + toll[web.end]
+    if up is not None:
+        toll *= 1 + SIDEWAYS_TOLL * (1 - (unit(web.xyz_m[web.end] - web.xyz_m[web.start]) @ up) ** 2)
+    _, before, source = web.reach(feet[feet >= 0], toll)
     step_m = np.where(before[:, None] < 0, 0, web.xyz_m - web.xyz_m[np.maximum(before, 0)])
     length_m = np.linalg.norm(step_m, axis=1)
     seen_m = np.minimum(length_m, 2 * web.touch_m)
-    if leader:
-        worth_m = step_m[:, 2] * (0.5 + trunk_share) + 0.1 * seen_m - 0.5 * (length_m - seen_m)
+    if up is None:
+        worth_m = seen_m * trunk - 2 * length_m * (1 - trunk) - (length_m - seen_m)
     else:
-        worth_m = seen_m * trunk_share - 2 * length_m * (1 - trunk_share) - (length_m - seen_m)
+        rise_m = step_m @ up
+        worth_m = rise_m * (1 + W[0] * trunk - W[1] * pole) - W[2] * (length_m - rise_m) - 0.5 * (length_m - seen_m)
     worth_m = summed_from_root(worth_m, before)
     ways: list[Floats | None] = []
     for foot in feet:
@@ -59,6 +75,17 @@ def trace_trunks(web: Web, trunk_share: Floats, feet: Ints, *, leader: bool) -> 
     return ways
 
 
+def _feet(cells_m: Floats, trunk: Floats, feet_m: Floats) -> Ints:
+    """The cell that each trunk starts from, or -1. Leaves or grass may hide it for some way up."""
+    feet = np.full(len(feet_m), -1)
+    for tree, near in enumerate(KDTree(cells_m[:, :2]).query_ball_point(feet_m[:, :2], FOOT_M)):
+        away_m = np.linalg.norm((cells_m[near] - feet_m[tree]) * [2, 2, 1], axis=1)
+        away_m += np.minimum(5 * away_m.min(initial=1), 0.5) * (1 - trunk[near])
+        if len(near) and away_m.min() < HIDDEN_FOOT_M and near[away_m.argmin()] not in feet:
+            feet[tree] = near[away_m.argmin()]
+    return feet
+
+
 def fit_tube(way_m: Floats, points_m: Floats, on_trunk: Bools, widest_m: float) -> Tube:
     """Circles along a way over the bark, fitted first to the trunk's points within `widest_m` of it."""
     line_m = smoothed(resampled(way_m, STEP_M), 4)
@@ -66,7 +93,9 @@ def fit_tube(way_m: Floats, points_m: Floats, on_trunk: Bools, widest_m: float) 
     points_m, on_trunk = points_m[boxed], on_trunk[boxed]
     distance_m = KDTree(line_m).query(points_m, distance_upper_bound=widest_m)[0]
     near = np.isfinite(distance_m)
-    points_m, used = points_m[near], (on_trunk | (distance_m < 0.035))[near]
+    # The way is on the bark, so the far side of the trunk is under twice as far from it as the usual point.
+    reach_m = RK * np.median(distance_m[near & on_trunk]) if (near & on_trunk).any() else 0
+    points_m, used = points_m[near], ((on_trunk & (distance_m < reach_m)) | (distance_m < 0.035))[near]
     tube = Tube(line_m, np.full(len(line_m), 0.01), 0.003)
     for _ in range(ROUNDS):
         if used.sum() < 10:
@@ -74,6 +103,15 @@ def fit_tube(way_m: Floats, points_m: Floats, on_trunk: Bools, widest_m: float) 
         tube = _refitted(tube.line_m, points_m[used])
         used = tube.outside_m(points_m, widest_m) < 0.006 + 2 * tube.noise_m
     return tube
+
+
+def below_head(tube: Tube) -> Tube:
+    """A vase's trunk ends where its line first bends away, into one of the scaffolds."""
+    least = round(SHORTEST_M / STEP_M) + 1
+    heading, step = unit(tube.line_m[1:] - tube.line_m[0]), unit(np.diff(tube.line_m, axis=0))
+    bent = np.append((heading * step).sum(axis=1)[least:] < np.cos(np.radians(BEND_DEG)), True)
+    stop = least + int(bent.argmax()) + 1
+    return Tube(tube.line_m[:stop], tube.radius_m[:stop], tube.noise_m)
 
 
 def _refitted(line_m: Floats, points_m: Floats) -> Tube:

@@ -32,11 +32,9 @@ class Web:
     def touching(self) -> Bools:
         return self.length_m <= self.touch_m
 
-    def reach(self, sources: Ints, toll: Floats | None = None) -> tuple[Floats, Ints, Ints]:
-        """Each cell's cost from the nearest source, the cell before it on the way, and that source."""
-        cost = self.length_m * np.where(self.touching, 1, 1 + self.length_m / GAP_M) + 1e-9
-        if toll is not None:
-            cost *= toll[self.start] + toll[self.end]
+    def reach(self, sources: Ints, toll: Floats | float = 1.0) -> tuple[Floats, Ints, Ints]:
+        """Each cell's cost from the nearest source, the cell before it on the way, and that source. A toll is (E,)."""
+        cost = toll * self.length_m * np.where(self.touching, 1, 1 + self.length_m / GAP_M) + 1e-9
         links = coo_array((cost, (self.start, self.end)), shape=(len(self.xyz_m),) * 2)
         return dijkstra(links, directed=False, indices=sources, return_predecessors=True, min_only=True)
 
@@ -46,16 +44,16 @@ class Web:
         return connected_components(links, directed=False)[1]
 
 
-def weave(points_m: Floats) -> Web:
-    of_point = np.unique(cell_keys(points_m, CELL_M), return_inverse=True)[1]
+def weave(points_m: Floats, cell_m: float = CELL_M) -> Web:
+    of_point = np.unique(cell_keys(points_m, cell_m), return_inverse=True)[1]
     xyz_m = group_means(points_m, of_point)
-    start, end, length_m = _links(xyz_m, np.arange(len(xyz_m)), 0.06)
+    start, end, length_m = _links(xyz_m, np.arange(len(xyz_m)), 6 * cell_m)
     nearest_m = length_m[np.diff(start, prepend=-1) > 0]
     touch_m = max(LEAST_TOUCH_M, 2.8 * float(np.median(nearest_m))) if len(nearest_m) else LEAST_TOUCH_M
     links = [(start, end, length_m)]
-    for cell_m in BRIDGE_CELLS_M:
-        start, end, length_m = _links(xyz_m, first_in_each_cell(xyz_m, cell_m), 4 * cell_m)
-        far = length_m > max(touch_m, cell_m)
+    for coarse_m in (coarse_m for coarse_m in BRIDGE_CELLS_M if coarse_m > 2 * cell_m):
+        start, end, length_m = _links(xyz_m, first_in_each_cell(xyz_m, coarse_m), 4 * coarse_m)
+        far = length_m > max(touch_m, coarse_m)
         links.append((start[far], end[far], length_m[far]))
     start, end, length_m = map(np.concatenate, zip(*links, strict=True))
     return Web(xyz_m, of_point, start, end, length_m, touch_m)
