@@ -1,6 +1,7 @@
 """Choose a tree's cuts: a person's marks, then size, then whatever gains most light for its wood."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import StrEnum
 
 import numpy as np
@@ -9,7 +10,7 @@ from engine.arrays import Floats
 from engine.pruning.cuts import Cut, Tally, make_cut
 from engine.pruning.faults import Fault, protected_limbs, shape_faults, size_fault
 from engine.pruning.light import FRUIT_LIT, RAYS, crown_of
-from engine.pruning.rules import MOST_SHARE, SETTINGS, Rules
+from engine.pruning.rules import MOST_SHARE, SIZE_RULES, USUAL_PERCENT, Rules
 from engine.pruning.tree import Tree
 
 LEAST_COST = 0.005  # of the wood: a cut takes a worker's time, however thin the shoot
@@ -35,32 +36,37 @@ def choose_cuts(
                 refusals.append(f"{name}: it is protected, or bears a limb that is kept.")
             elif tally.may_take(cut) and not tally.add(cut, MOST_SHARE):
                 refusals.append(f"{name}: the tree would lose over a third of its wood this year.")
-    waiting = [] if tree.in_leaf else _cut_for_size(tally, rules)
+    cuts = [] if tree.in_leaf else _cut_for_size(tally, rules)
     faults = [*shape_faults(tree, rules), *(_shading_fruit(tree, rules, area_m2) if tree.in_leaf else [])]
-    waiting += _cut_for_light(tally, rules, [make_cut(tree, fault) for fault in faults], area_m2)
+    if not tree.in_leaf and np.isfinite(rules["shades_leaves"]):
+        faults += [Fault(limb, "shades_leaves") for limb in _shoots(tree, rules)]
+    waiting = _cut_for_light(tally, rules, cuts + [make_cut(tree, fault) for fault in faults], area_m2)
     standing = tally.standing
     waiting = [cut for cut in waiting if tally.may_take(cut) and standing[cut.fault.limb]]
     return tally, list({cut.fault.limb: cut for cut in reversed(waiting)}.values())[::-1], refusals
 
 
 def _cut_for_size(tally: Tally, rules: Rules) -> list[Cut]:
-    """Largest first. The year's only cut may pass the usual cap, or a tree's worst limb could never go."""
-    tree, made, waiting = tally.tree, 0, []
-    cap = rules["most_removed"] / 100
-    lowered = rules["most_removed"] < (SETTINGS["most_removed"].defaults[0] or 0)  # A grower's own limit is firm.
-    limbs = np.flatnonzero(tree.order == 1)
+    """Largest first, until one must wait. Returns that one, and the smaller limbs that are too thick themselves.
+
+    The year's only cut may pass the usual cap, or a tree's worst limb could never go.
+    """
+    tree, limbs = tally.tree, np.flatnonzero(tally.tree.order == 1)
+    left: list[Cut] = []
+    lowered = rules["most_removed"] < USUAL_PERCENT  # A grower's own limit is firm.
     for limb in limbs[np.argsort(-tree.diameter_mm[limbs], kind="stable")].tolist():
-        if not (fault := size_fault(tree, rules, limb, tally.standing)):
+        if not (fault := size_fault(tree, rules, limb, tally.standing)) or (left and fault.rule == "limb_to_trunk"):
             continue
-        cut = make_cut(tree, fault, rules["stub"] / 1000)
-        if tally.may_take(cut):
-            lone = not (tally.spent or tally.share() or lowered)
-            if made < int(rules["most_size_cuts"]) and tally.add(cut, MOST_SHARE if lone else cap):
-                made += 1
-                continue
-            if fault.rule != "limb_to_trunk" or not waiting:
-                waiting.append(cut)
-    return waiting
+        if tally.may_take(cut := make_cut(tree, fault, rules["stub"] / 1000)):
+            cap = MOST_SHARE if not (tally.spent or tally.share() or lowered) else rules["most_removed"] / 100
+            if left or not _may_count(tally, rules, cut) or not tally.add(cut, cap):
+                left.append(cut)
+    return left
+
+
+def _may_count(tally: Tally, rules: Rules, cut: Cut) -> bool:
+    made = sum(made.fault.rule in SIZE_RULES for made in tally.cuts)
+    return cut.fault.rule not in SIZE_RULES or made + 1 <= rules["most_size_cuts"]
 
 
 def _cut_for_light(tally: Tally, rules: Rules, cuts: list[Cut], area_m2: Floats) -> list[Cut]:
@@ -69,33 +75,35 @@ def _cut_for_light(tally: Tally, rules: Rules, cuts: list[Cut], area_m2: Floats)
     if not cuts:
         return []
     tree, crown, waiting = tally.tree, crown_of(tally.tree), []
-    nodes, first, choice = np.unique([cut.node for cut in cuts], return_index=True, return_inverse=True)
-    taken = np.array([cuts[index].taken for index in first])
-    brightening = crown.brightening(area_m2 * ~tally.taken, taken)
-    voxels = crown.depth.shape[1]
-    lost_m2 = np.array([np.bincount(crown.of_spot, area_m2 * spots, voxels) for spots in taken])
-    staying = 1 - lost_m2 / np.maximum(np.bincount(crown.of_spot, area_m2), 1e-12)
-    brightening.data *= staying[
-        np.repeat(np.arange(len(nodes)), np.diff(brightening.indptr)), brightening.indices % voxels
-    ]
+    first, column = np.unique([cut.node for cut in cuts], return_index=True, return_inverse=True)[1:]
+    brightening = crown.brightening(area_m2 * ~tally.taken, np.array([cuts[i].taken for i in first]), staying=True)
     left = dict(enumerate(cuts))
     while left:
         standing, share, left_m2 = tally.standing, tally.share(), area_m2 * ~tally.taken
-        gain = brightening.T @ crown.by_voxel(crown.rays(left_m2, tree.sky[0]) * left_m2[:, None])
+        caught = crown.by_voxel(crown.rays(left_m2, tree.sky[0]) * left_m2[:, None])
+        gain = 100 * (brightening.T @ caught)[column] / max(caught.sum(), 1e-12)
         left = {i: c for i, c in left.items() if tally.may_take(c) and (c.fault.rival < 0 or standing[c.fault.rival])}
-        worth = {i: gain[choice[i]] / (tally.share(cut) - share + LEAST_COST) for i, cut in left.items()}
+        worth = {i: gain[i] / (tally.share(cut) - share + LEAST_COST) for i, cut in left.items()}
         for index in sorted(left, key=lambda i: -worth[i]):
-            if tally.add(cut := left.pop(index), rules["most_removed"] / 100):
+            cut = left.pop(index)
+            if optional := cut.fault.rule == "shades_leaves":
+                cut = replace(cut, fault=replace(cut.fault, figure=gain[index]))
+                if gain[index] <= rules["shades_leaves"]:
+                    continue
+            if _may_count(tally, rules, cut) and tally.add(cut, rules["most_removed"] / 100):
                 break
-            waiting.append(cut)
-    return waiting
+            waiting += [] if optional else [index]
+    return [cuts[index] for index in sorted(waiting)]
+
+
+def _shoots(tree: Tree, rules: Rules) -> list[int]:
+    return np.flatnonzero((tree.order > 0) & (tree.length_m >= rules["shortest"])).tolist()
 
 
 def _shading_fruit(tree: Tree, rules: Rules, area_m2: Floats) -> list[Fault]:
     """Shoots without fruit whose removal would give a shaded fruit a useful share of full sun."""
     crown, fruit = crown_of(tree), np.nan_to_num(tree.fruit)
-    limbs = np.flatnonzero((tree.order > 0) & (tree.length_m >= rules["shortest"])).tolist()
-    cuts = [cut for limb in limbs if not fruit[(cut := make_cut(tree, Fault(limb, ""))).taken].any()]
+    cuts = [cut for limb in _shoots(tree, rules) if not fruit[(cut := make_cut(tree, Fault(limb, ""))).taken].any()]
     rays = crown.rays(area_m2, tree.sky[0])
     shaded = np.flatnonzero((fruit > 0) & (rays.sum(axis=1) < FRUIT_LIT))
     if not cuts or not len(shaded):

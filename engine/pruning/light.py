@@ -69,11 +69,18 @@ class Crown:
     def light(self, area_m2: Floats, sky: Floats) -> Floats:
         return self.rays(area_m2, sky).sum(axis=1)
 
-    def brightening(self, area_m2: Floats, taken: Bools) -> csc_array:
-        """(40 V, C): by what share each ray grows if one of C cuts takes its (C, K) spots."""
+    def brightening(self, area_m2: Floats, taken: Bools, *, staying: bool = False) -> csc_array:
+        """(40 V, C): by what share each ray grows if one of C cuts takes its (C, K) spots.
+
+        With `staying`, a ray counts only for the part of its voxel's leaves that the cut leaves on the tree.
+        """
         cut, spot = np.nonzero(taken)
         lost_m2 = csr_array((area_m2[spot], (self.of_spot[spot], cut)), shape=(self.depth.shape[1], len(taken)))
-        return (self.depth @ lost_m2).expm1().tocsc()
+        growth = (self.depth @ lost_m2).expm1().tocsc()
+        if staying:
+            kept = 1 - lost_m2.toarray() / np.maximum(np.bincount(self.of_spot, area_m2), 1e-12)[:, None]
+            growth.data *= kept[growth.indices % len(kept), np.repeat(np.arange(len(taken)), np.diff(growth.indptr))]
+        return growth
 
     def by_voxel(self, rays: Floats) -> Floats:
         """(K, 40) values summed over each voxel's spots, in the order of `depth`'s rows."""

@@ -11,9 +11,9 @@ from engine.pruning.lines import distances_m, resampled, smoothed
 LEAST_SHOOT_M = 0.035  # outside its parent's bark; less is a bump, or the parent's other side
 COLLAR_M = 0.025  # the calliper's place outside the parent's bark
 GAUGE_M = 0.2  # the stretch over which a diameter is judged
-AHEAD, THICK, STRAIGHT = 0.65, 1.0, 8.0
-BACK = 0.12
-LINE_M = 0.15
+AHEAD = 0.65
+STRAIGHT = 8.0  # at a fork, turning by 45° weighs as much as bearing a tenth of the wood
+LINE_M = 0.15  # the stretch that points back to a limb's base
 TAPER = 0.6  # of its diameter that a limb is taken to lose from base to tip
 
 
@@ -59,7 +59,7 @@ def split_into_axes(order: Ints, parent: Ints, xyz_m: Floats, cells: Ints, outwa
             borne[before] += borne[piece]
             step_m = ahead_m[piece] - xyz_m[before]
             straight = step_m @ heading[before] / (math.hypot(*step_m) + 1e-9)
-            claim = math.log(borne[piece]) + THICK * math.log(girth[piece]) + STRAIGHT * straight
+            claim = math.log(borne[piece] * girth[piece]) + STRAIGHT * straight
             if claim > best.get(before, -math.inf):
                 heir[before], best[before] = piece, claim
     axes = [[piece] for piece in order.tolist() if heir.get(parents[piece]) != piece]
@@ -101,5 +101,5 @@ def _base(start_m: Floats, bearer: Limb, near: int) -> tuple[Floats, float]:
     offset_m = start_m[:half].mean(axis=0) - stretch_m
     back_m = np.maximum(offset_m @ heading, 0)
     miss_m = np.linalg.norm(offset_m - back_m[:, None] * heading, axis=1)
-    best = (miss_m + BACK * back_m).argmin()
+    best = (miss_m + 0.12 * back_m).argmin()  # Of near misses, the closer place wins.
     return stretch_m[best], float(miss_m[best])

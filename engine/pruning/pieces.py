@@ -12,7 +12,7 @@ from engine.pruning.web import Web
 STEP_M = 0.04
 LEAST_CELLS = 3  # in an island of wood; fewer are stray points
 LONGEST_GAP_M = 0.45
-NEIGHBOURS = 10
+NEIGHBOURS = 8
 # The costs of a join. A right-angled turn costs 1.
 GAP_M = 0.15  # a gap this long costs 1 too
 LEAP, ASKEW, SWELL = 0.12, 0.5, 0.4  # any gap; meeting the next piece side-on; doubling in girth
@@ -28,9 +28,7 @@ class Pieces:
     cells: Ints  # (P,)
     of_cell: Ints  # (C,); -1 on a trunk, and for stray points
     first_join: Ints  # (P + 1,)
-    other: Ints  # (J,)
-    direction: Floats  # (J, 3)
-    cost: Floats  # (J,), less the turn, which depends on the way there
+    joins: list[tuple[int, float, float, float, float]]  # the other piece, the cost less the turn, and the direction
 
 
 def slice_wood(web: Web, on_trunk: Bools) -> Pieces:
@@ -53,9 +51,8 @@ def slice_wood(web: Web, on_trunk: Bools) -> Pieces:
     direction, gap_m = unit(step_m), np.maximum(np.linalg.norm(step_m, axis=1) - STEP_M, 0)
     cost = np.where(touch, 0.2 * gap_m / GAP_M, LEAP + gap_m / GAP_M)
     cost += ASKEW * (1 - np.abs((direction * tangent[end]).sum(axis=1))) * (cells[end] > 2)
-    return Pieces(
-        xyz_m, tangent, cells, of_cell, np.searchsorted(start, np.arange(len(cells) + 1)), end, direction, cost
-    )
+    joins = list(zip(end.tolist(), cost.tolist(), *direction.T.tolist(), strict=True))
+    return Pieces(xyz_m, tangent, cells, of_cell, np.searchsorted(start, np.arange(len(cells) + 1)), joins)
 
 
 def _joins(xyz_m: Floats, start: Ints, end: Ints) -> tuple[Ints, Ints, Bools]:
@@ -79,8 +76,7 @@ def join_pieces(pieces: Pieces, start_cost: Floats, outward: Floats) -> tuple[In
     Returns:
         The pieces reached, parents first, and each piece's parent (-1 for a trunk).
     """
-    first, other, cost, cells = (a.tolist() for a in (pieces.first_join, pieces.other, pieces.cost, pieces.cells))
-    direction = pieces.direction.tolist()
+    first, cells, joins = pieces.first_join.tolist(), pieces.cells.tolist(), pieces.joins
     queue = [
         (float(start_cost[piece]), piece, -1, *outward[piece].tolist(), cells[piece])
         for piece in np.flatnonzero(start_cost < DEAREST).tolist()
@@ -94,10 +90,9 @@ def join_pieces(pieces: Pieces, start_cost: Floats, outward: Floats) -> tuple[In
         parent[piece], size = before, (x * x + y * y + z * z) ** 0.5 + 1e-9
         order.append(piece)
         x, y, z = x / size, y / size, z / size
-        for join in range(first[piece], first[piece + 1]):
-            if parent[after := other[join]] == -2:
-                dx, dy, dz = direction[join]
-                price = cost[join] + 1 - (x * dx + y * dy + z * dz) + SWELL * min(max(cells[after] / girth - 1.3, 0), 2)
+        for after, cost, dx, dy, dz in joins[first[piece] : first[piece + 1]]:
+            if parent[after] == -2 and (price := cost + 1 - (x * dx + y * dy + z * dz)) < best[after]:
+                price += SWELL * min(max(cells[after] / girth - 1.3, 0), 2)
                 if price < best[after]:
                     best[after] = price
                     heapq.heappush(queue, (price, after, piece, x + dx, y + dy, z + dz, (girth + cells[after]) / 2))

@@ -25,7 +25,7 @@ CUT_COLUMNS = {
     **dict.fromkeys(("height_m", "diameter_mm", "along_m", "x", "y", "z"), "float64"),
 }
 SIDES = ("ahead", "left", "behind", "right")  # of the trunk, walking along the row
-SURENESS = {"high": (0.8, 5.0), "medium": (0.5, 8.0), "low": (0.0, np.inf)}  # least wood seen, most noise in mm
+SEEN_SHARES, NOISE_SHARES = (0.5, 0.8), (0.1, 0.15)  # where sureness changes; noise is against the trunk's diameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Plan:
         tree, lost = self.tree, self.crop_lost_share
         crop, limit = ("fruit", "summer_crop_loss") if tree.in_leaf else ("fruiting wood", "winter_crop_loss")
         doubt = f"only about {tree.seen_share:.0%} of the wood is in view"
-        if tree.noise_mm > SURENESS["medium"][1]:
+        if tree.seen_share >= SEEN_SHARES[0]:
             doubt = "the scan is too noisy to measure limbs well"
         said = {
             f"The cuts take {lost:.0%} of the {crop}, which endangers the crop.": 100 * lost > self.rules[limit],
@@ -131,9 +131,10 @@ def plan_tree(
 
 
 def sureness(tree: Tree) -> str:
-    return next(
-        word for word, (seen, noise_mm) in SURENESS.items() if tree.seen_share >= seen and tree.noise_mm <= noise_mm
-    )
+    """High, medium or low, by how much of the wood is in view and how clean its points are."""
+    seen = sum(tree.seen_share >= share for share in SEEN_SHARES)
+    clean = sum(tree.noise_mm <= share * tree.diameter_mm[0] for share in NOISE_SHARES)
+    return ("low", "medium", "high")[min(seen, clean)]
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -7,6 +7,8 @@ from typing import Any, Self
 from engine.errors import PomariumError
 from engine.names import System
 
+SIZE_RULES = ("thick_for_parent", "too_thick", "limb_to_trunk")
+USUAL_PERCENT = 25
 MOST_SHARE = 1 / 3  # of a tree's wood in a year, whatever the settings
 
 
@@ -21,9 +23,13 @@ class Setting:
 
 
 SETTINGS = {
-    "thick_for_parent": Setting("Cut a limb thicker than this share of its parent", "%", 10, 100, (50, 50, 50, None, None)),
+    "thick_for_parent": Setting(
+        "Cut a limb thicker than this share of its parent", "%", 10, 100, (50, 50, 50, None, None)
+    ),
     "too_thick": Setting("Cut a limb thicker than", "mm", 5, 200, (20, 40, 20, None, 30)),
-    "limb_to_trunk": Setting("Cut the thickest while the limb-to-trunk ratio is above", "", 0.25, 5, (1.25, 1.75, None, None, None)),
+    "limb_to_trunk": Setting(
+        "Cut the thickest while the limb-to-trunk ratio is above", "", 0.25, 5, (1.25, 1.75, None, None, None)
+    ),
     "most_size_cuts": Setting("Most cuts a year for size", "", 0, 20, (3, 3, 2, 0, 2), can_be_off=False),
     "water_sprout": Setting("Cut an unbranched shoot steeper than", "°", 1, 60, (30, 25, 30, 20, None)),
     "sprout_length": Setting("A water sprout is longer than", "m", 0.1, 2, (0.4,) * 5, can_be_off=False),
@@ -32,18 +38,35 @@ SETTINGS = {
     "too_low": Setting("Cut a limb that starts lower than", "m", 0.1, 2, (0.6, 0.6, 0.4, 0.4, 0.4)),
     "in_alley": Setting("Shorten a limb that reaches into the alley beyond", "m", 0.1, 4, (0.9, 1.4, 0.3, 2, 0.2)),
     "crossing": Setting("Cut the thinner of two limbs that pass closer than", "mm", 5, 200, (30, 50, 30, 50, 30)),
-    "crowded": Setting("Cut the thicker of two limbs on one side that start closer than", "m", 0.02, 1, (0.1, 0.2, 0.15, 0.2, 0.15)),
-    "inward": Setting("Cut a shoot that points at the middle of the tree to within", "°", 5, 90, (None, None, None, 45, None)),
+    "crowded": Setting(
+        "Cut the thicker of two limbs on one side that start closer than", "m", 0.02, 1, (0.1, 0.2, 0.15, 0.2, 0.15)
+    ),
+    "inward": Setting(
+        "Cut a shoot that points at the middle of the tree to within", "°", 5, 90, (None, None, None, 45, None)
+    ),
     "side_shoot": Setting("Cut a side shoot of an upright longer than", "m", 0.05, 2, (None, None, None, None, 0.25)),
-    "shades_fruit": Setting("In leaf, cut a bare shoot that takes from shaded fruit this much of full sun", "%", 0.5, 50, (2,) * 5),
+    "shades_leaves": Setting(
+        "Cut any limb whose removal brightens the other leaves by over", "%", 0.1, 50, (None,) * 5
+    ),
+    "shades_fruit": Setting(
+        "In leaf, cut a bare shoot that takes from shaded fruit this much of full sun", "%", 0.5, 50, (2,) * 5
+    ),
     "shortest": Setting("Leave shoots shorter than", "m", 0.05, 1, (0.25,) * 5, can_be_off=False),
-    "protected_limbs": Setting("Protect this many limbs of the bottom tier, or scaffolds of a vase", "", 0, 8, (None, 4, None, 5, None)),
-    "tied": Setting("Protect as tied the limbs that follow the wire to within", "°", 1, 60, (None, None, 25, None, None)),
-    "most_removed": Setting("Most wood removed in a year", "%", 0, 100 * MOST_SHARE, (25,) * 5, can_be_off=False),
+    "protected_limbs": Setting(
+        "Protect this many limbs of the bottom tier, or scaffolds of a vase", "", 0, 8, (None, 4, None, 5, None)
+    ),
+    "tied": Setting(
+        "Protect as tied the limbs that follow the wire to within", "°", 1, 60, (None, None, 25, None, None)
+    ),
+    "most_removed": Setting(
+        "Most wood removed in a year", "%", 0, 100 * MOST_SHARE, (USUAL_PERCENT,) * 5, can_be_off=False
+    ),
     "stub": Setting("Stub left by a cut for size", "mm", 0, 200, (50,) * 5, can_be_off=False),
-    "winter_crop_loss": Setting("Warn when a dormant plan takes more of the fruiting wood than", "%", 0, 100, (30,) * 5),
+    "winter_crop_loss": Setting(
+        "Warn when a dormant plan takes more of the fruiting wood than", "%", 0, 100, (30,) * 5
+    ),
     "summer_crop_loss": Setting("Warn when a plan in leaf takes more of the fruit than", "%", 0, 100, (10,) * 5),
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)
@@ -82,5 +105,6 @@ def _checked(name: str, value: Any) -> float | None:
 
 def quantity(value: float, unit: str) -> str:
     """A figure as people write it, in metric units."""
-    number = f"{round(value, 2 if unit in ('m', '') else 0):g}"
+    digits = 2 if unit in ("m", "") else 1 if abs(value) < 10 else 0
+    number = f"{round(value, digits):g}"
     return number + unit if unit in ("°", "%", "") else f"{number} {unit}"

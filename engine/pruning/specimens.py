@@ -7,6 +7,7 @@ from engine.arrays import Floats, group_means
 from engine.pruning.web import weave
 
 SLICE_M = 0.05
+LEAST_WIDTH_M = 0.007  # as a standard deviation; a thinner slice is the flat face of a trunk seen from one side
 SMEARED = 1.8  # times as deep as wide
 LEAST_FOOT_SHARE = 0.005  # of the wood; a smaller island is a stray, and no place to start a tree
 
@@ -20,7 +21,7 @@ def unsmearing(xyz_m: Floats) -> Floats:
     flat_m = low_m[:, :2] - group_means(low_m[:, :2], level)[level]
     products = group_means(np.einsum("ni,nj->nij", flat_m, flat_m).reshape(-1, 4), level)
     variances, axes = np.linalg.eigh(np.median(products, axis=0).reshape(2, 2))  # Slices with limbs are outvoted.
-    depth = np.sqrt(abs(variances[1]) / max(variances[0], 0.003**2))
+    depth = np.sqrt(abs(variances[1]) / max(variances[0], LEAST_WIDTH_M**2))
     ray = np.append(axes[:, 1], 0)
     return np.eye(3) - np.outer(ray, ray) * (1 - 1 / depth if depth > SMEARED else 0)
 

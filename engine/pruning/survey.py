@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from engine.arrays import Floats, members
 from engine.names import Flag, Part, System

@@ -13,6 +13,7 @@ from engine.arrays import Bools, Floats, Ints, unit
 from engine.pruning.lines import from_vertical_deg, points_at, summed_from_root
 
 CHORD_M = 0.3  # a limb's direction is that of its first 30 cm
+LEAF_REACH_M = 0.08
 SAME_BASE_M, SAME_DEG = 0.12, 35
 LIMB_COLUMNS = ["limb_id", "tree_id", "parent_id", "order", "x", "y", "z", "diameter_mm", "length_m", "angle_deg"]
 
@@ -113,7 +114,9 @@ class Tree:
 
     @property
     def spot_m(self) -> Floats:
-        return np.vstack([self.node_m, self.loose_m])
+        """(K, 3) where the leaves are. Those of a node stand off it, each to another side."""
+        turn = np.arange(len(self.node_m))[:, None] * [0.819, 0.671, 0.550]  # steps that never repeat
+        return np.vstack([self.node_m + LEAF_REACH_M * unit(turn % 1 - 0.5), self.loose_m])
 
     def polylines(self) -> list[Floats]:
         """Each limb's (S, 3) centre line, in the order of `limb_ids`."""

@@ -60,6 +60,8 @@ def weave(points_m: Floats, cell_m: float = CELL_M) -> Web:
 
 
 def _links(xyz_m: Floats, rows: Ints, reach_m: float) -> tuple[Ints, Ints, Floats]:
-    length_m, other = KDTree(xyz_m[rows]).query(xyz_m[rows], range(2, LINKS + 2), distance_upper_bound=reach_m)
+    length_m, other = KDTree(xyz_m[rows], 16, balanced_tree=False).query(
+        xyz_m[rows], range(2, LINKS + 2), distance_upper_bound=reach_m
+    )
     linked = np.isfinite(length_m)
     return rows[np.nonzero(linked)[0]], rows[other[linked]], length_m[linked]

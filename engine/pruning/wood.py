@@ -45,7 +45,9 @@ def is_wood(xyz_m: Floats, part: Ints, along_row: Floats, *, uprights: bool) -> 
         return wood
     distance_m, near = KDTree(cells_m).query(cells_m, NEIGHBOURS)
     close = (distance_m < REACH_M)[..., None]
-    offset_m = (cells_m[near] - (cells_m[near] * close).sum(axis=1, keepdims=True) / close.sum(axis=1, keepdims=True)) * close
+    offset_m = (
+        cells_m[near] - (cells_m[near] * close).sum(axis=1, keepdims=True) / close.sum(axis=1, keepdims=True)
+    ) * close
     variances, axes = np.linalg.eigh(offset_m.transpose(0, 2, 1) @ offset_m)
     level = np.abs(axes[:, :2, 2] @ along_row) if np.isfinite(along_row).all() else np.hypot(*axes[:, :2, 2].T)
     wire = level > np.cos(np.radians(WIRE_DEG))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from engine.names import System
-from engine.pruning.rules import SETTINGS, Rules, quantity
+from engine.pruning.rules import SETTINGS, SIZE_RULES, Rules, quantity
 
 Quantity = Callable[[float, str], str]  # writes a figure that comes with its metric unit
 
@@ -58,12 +58,15 @@ WORDS = {
         "It is a side shoot {figure} long; the limit is {limit}.",
         "Remove side shoots over {limit} long from the uprights.",
     ),
+    "shades_leaves": (
+        "Without it the other leaves get {figure} more light; the limit is {limit}.",
+        "Remove slender, leafy limbs that shade the rest of the tree.",
+    ),
     "shades_fruit": (
         "It bears no fruit, and takes {figure} of full sun from a shaded one; the limit is {limit}.",
         "Remove shoots that bear no fruit and shade fruit.",
     ),
 }
-SIZE_RULES = ("thick_for_parent", "too_thick", "limb_to_trunk")
 PROTECTED = {
     System.TALL_SPINDLE: "the leader",
     System.CENTRAL_LEADER: "the leader or the bottom tier of limbs",
