@@ -14,7 +14,7 @@ from engine.pruning.choosing import Mark
 from engine.pruning.cuts import Tally, make_cut
 from engine.pruning.faults import Fault
 from engine.pruning.light import WEIGHTS, let_by
-from engine.pruning.lines import from_vertical_deg, points_at, resampled
+from engine.pruning.lines import distances_m, from_vertical_deg, points_at, resampled
 from engine.pruning.neighbours import REPEATS
 from engine.pruning.plan import Plan
 from engine.pruning.survey import XYZ
@@ -75,7 +75,8 @@ def audit_counts(
         true = skeleton[(skeleton.tree_id == tree_id) & skeleton.limb_id.isin(limb_ids)].groupby("limb_id")
         same = np.zeros((len(true), len(cuts)), bool)
         for row, (_, limb) in enumerate(true):
-            base_m, out_m = points_at(limb[XYZ].to_numpy(), np.array([0, 0.2]))
+            true_m = limb[XYZ].to_numpy()
+            base_m, out_m = points_at(true_m, np.array([0, min(0.2, 0.6 * distances_m(true_m)[-1])]))
             on_line = np.array([np.linalg.norm(line_m - out_m, axis=1).min() < SAME_M for line_m in lines_m], bool)
             same[row] = on_line & (np.linalg.norm(cuts[XYZ].to_numpy() - base_m, axis=1) < 0.15)
         found += int(same[linear_sum_assignment(same, maximize=True)].sum())

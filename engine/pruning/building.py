@@ -1,12 +1,16 @@
 """Turn a traced trunk into a `Tree`, with its leaves and fruit."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Floats, Ints, group_means
 from engine.names import System
-from engine.pruning.light import VOXEL_M
+from engine.pruning.light import RAYS, VOXEL_M
 from engine.pruning.limbs import Limb
+from engine.pruning.skeleton import Skeleton
+from engine.pruning.tree import Tree
 from engine.simulate.systems import BUILDS
 from engine.sparse.keys import cell_keys
 
@@ -18,8 +22,49 @@ LEAF_M2_PER_M = {
     System.OPEN_VASE: 0.6,
     System.UFO: 0.33,
 }
-LEAF_CELL_M, LEAF_M2_PER_CELL = 0.02, 0.00027  # for each cell of a scan that holds leaf
+LEAF_CELL_M, LEAF_M2_PER_CELL = 0.02, 0.00038  # for each cell of a scan that holds leaf, hidden leaves included
+AROUND_M = 0.3
+SEEN_STEP_M = 0.07  # any more of a step is a bridge over a gap
 ON_WOOD_M = 0.15  # leaves and fruit this near a limb are taken to grow on it
+
+
+def bare_tree(
+    tree_id: int, first_id: int, skeleton: Skeleton, wood_m: Floats, along_row: Floats, soil_m: float, system: System
+) -> Tree:
+    arrays = flatten(skeleton.trunk)
+    node_m, nodes = arrays[0], len(arrays[0])
+    around = ((wood_m > node_m.min(axis=0) - AROUND_M) & (wood_m < node_m.max(axis=0) + AROUND_M)).all(axis=1)
+    tree = Tree(
+        tree_id,
+        first_id,
+        *arrays,
+        loose_m=np.zeros((0, 3)),
+        leaf_area_m2=np.zeros(nodes),
+        fruit=np.full(nodes, np.nan),
+        sky=np.ones((2, nodes, len(RAYS)), np.float16),
+        around_m=wood_m[around].astype(np.float32),
+        along_row=along_row,
+        soil_m=float(soil_m),
+        in_leaf=False,
+        seen_share=1.0,
+        noise_mm=1000 * skeleton.noise_m,
+    )
+    seen_share = (
+        np.minimum(tree.step_m, SEEN_STEP_M).sum() / tree.step_m.sum() * min(0.4 + 0.75 * skeleton.round_share, 1)
+    )
+    return replace(
+        tree, leaf_area_m2=expected_leaves_m2(tree.step_m, tree.node_limb, system), seen_share=float(seen_share)
+    )
+
+
+def with_leaves(tree: Tree, leaves_m: Floats, fruit_m: Floats) -> Tree:
+    """The tree with the leaves and fruit that were seen. Its wood is judged against what so many leaves would need."""
+    loose_m, area_m2, fruit = _foliage(tree.node_m, tree.node_limb, leaves_m, fruit_m)
+    seen_share = float(tree.seen_share * min(tree.leaf_area_m2.sum() / max(area_m2.sum(), 1e-9), 1))
+    sky = np.ones((2, len(area_m2), len(RAYS)), np.float16)
+    return replace(
+        tree, loose_m=loose_m, leaf_area_m2=area_m2, fruit=fruit, sky=sky, in_leaf=True, seen_share=seen_share
+    )
 
 
 def flatten(trunk: Limb) -> tuple[Floats, Ints, Ints, Floats, Floats]:
@@ -46,7 +91,7 @@ def expected_leaves_m2(step_m: Floats, node_limb: Ints, system: System) -> Float
     return area_m2 * min(1, BUILDS[system].leaf_area_m2[1] / max(area_m2.sum(), 1e-9))
 
 
-def seen_foliage(node_m: Floats, node_limb: Ints, leaves_m: Floats, fruit_m: Floats) -> tuple[Floats, Floats, Floats]:
+def _foliage(node_m: Floats, node_limb: Ints, leaves_m: Floats, fruit_m: Floats) -> tuple[Floats, Floats, Floats]:
     """The loose spots, and every spot's leaf area and fruit, from a tree's leaf points and its fruit's centres."""
     leaves_m = leaves_m[np.unique(cell_keys(leaves_m, LEAF_CELL_M), return_index=True)[1]]
     all_m = np.vstack([leaves_m, fruit_m])

@@ -14,6 +14,7 @@ STUB_M, STRETCH_M = 0.09, 0.35  # a cut may leave the first; the second, just be
 GONE_SHARE = 0.7
 LEAST_MM, LEAST_M = 7.0, 0.25  # smaller shoots come and go from scan to scan, so only planned cuts are judged there
 LEAST_TIP_MM = 9.0  # the same, for shortening
+LEAST_NODES, SPLINTER_M = 3, 0.1
 LEAF_M = 0.08  # leaves this near may hide wood
 LEAST_MATCH = 0.3  # of the nodes; fewer, and the scans do not show the same tree
 
@@ -23,7 +24,7 @@ class Change:
     """For the N nodes of the earlier tree."""
 
     present: Bools
-    hidden: Bools  # absent, but with leaves there or nothing seen round about
+    hidden: Bools  # absent, but with leaves there, or above all that the later scan shows
 
     @property
     def matched(self) -> bool:
@@ -62,7 +63,9 @@ def compare(before: Tree, after: Tree) -> Change:
     near_m = NEAR_M + before.node_diameter_mm / 2000 + max(before.noise_mm, after.noise_mm) / 1000
     present = KDTree(after.around_m).query(node_m)[0] < near_m
     leaves_m = after.spot_m[(after.leaf_area_m2 > 0) & after.in_leaf]
-    return Change(present, ~present & (KDTree(leaves_m).query(node_m)[0] < LEAF_M))
+    # A topped leader cannot be told from a scan that stops short, unless other wood shows above it.
+    too_high = (before.node_limb == 0) & (node_m[:, 2] > after.around_m[:, 2].max())
+    return Change(present, ~present & (too_high | (KDTree(leaves_m).query(node_m)[0] < LEAF_M)))
 
 
 def fate(tree: Tree, change: Change, limb: int, from_m: float = 0.0) -> str:
@@ -106,4 +109,17 @@ def find_cuts(tree: Tree, change: Change) -> list[int]:
                 continue
         cuts.append(node)
         taken |= tree.beyond(node)
-    return cuts
+    return _without_splinters(tree, change, cuts)
+
+
+def _without_splinters(tree: Tree, change: Change, cuts: list[int]) -> list[int]:
+    """Where limbs touch, a skeleton may give a part of one to the other. That part goes with it, and is no cut."""
+    gone_m = {node: tree.node_m[tree.beyond(node) & ~change.present] for node in cuts}
+    whole = [node for node in cuts if tree.order[tree.node_limb[node]] == 1 and not tree.along_m[node]]
+    kept = [node for node in whole if len(gone_m[node]) >= LEAST_NODES]
+    for node in sorted(set(cuts) - set(whole), key=lambda node: -len(gone_m[node])):
+        larger_m = [gone_m[other] for other in kept if len(gone_m[other]) > 2 * len(gone_m[node])]
+        apart_m = KDTree(np.vstack([np.zeros((0, 3)), *larger_m])).query(gone_m[node][:3])[0]
+        if len(gone_m[node]) >= LEAST_NODES + 1 and apart_m.min() > SPLINTER_M:
+            kept.append(node)
+    return sorted(kept)

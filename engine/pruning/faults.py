@@ -109,10 +109,14 @@ def _in_alley(tree: Tree, rules: Rules) -> Iterator[Fault]:
 def _crossing(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
     if np.isnan(limit_mm := rules["crossing"]):
         return
-    nodes = np.flatnonzero(among[tree.node_limb] & (tree.along_m > FORK_M))
+    nodes = np.flatnonzero(among[tree.node_limb] & (tree.along_m > FORK_M) & (tree.step_m > 0))
     reach_m = (limit_mm + tree.node_diameter_mm[nodes].max(initial=0)) / 1000
     a, b = nodes[KDTree(tree.node_m[nodes]).query_pairs(reach_m, output_type="ndarray")].T
-    gap_mm = 1000 * np.linalg.norm(tree.node_m[a] - tree.node_m[b], axis=1)
+    between_m = tree.node_m[a] - tree.node_m[b]
+    for ends in (a, b):  # The nearest places are up to half a step from the nodes.
+        step_m = tree.node_m[ends] - tree.node_m[ends - 1]
+        between_m -= step_m * np.clip((between_m * step_m).sum(axis=1) / tree.step_m[ends] ** 2, -0.5, 0.5)[:, None]
+    gap_mm = 1000 * np.linalg.norm(between_m, axis=1)
     gap_mm = np.maximum(gap_mm - (tree.node_diameter_mm[a] + tree.node_diameter_mm[b]) / 2, 0)
     a, b = tree.node_limb[a], tree.node_limb[b]
     close = np.flatnonzero((gap_mm < limit_mm) & (a != b) & (tree.parent[a] != b) & (tree.parent[b] != a))

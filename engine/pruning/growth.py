@@ -15,6 +15,8 @@ AT_BARK_M = 0.045  # a piece this near a trunk can start a limb at no cost
 SHORTEST_LIMB_M = 0.1  # outside the trunk's bark
 STAKE_M = 0.13  # long wood that never gets further than this from the bark may be a stake
 SCRAP_M = 0.4  # anything shorter on a trunk, or on a limb and looking like leaf, must be convincing
+STRAY_M = 0.15  # of limb for each piece; more is a line drawn through stray points
+TWIN_M = 0.1  # from the bark; a fork further out is a true one
 THIN_SHARE = 0.42  # of the usual limb's diameter
 MISS_M = 0.02  # a limb's line, drawn backwards, comes this near the trunk's
 DOUBT = 0.7  # added to the cost of a start that looks like other wood brushing the trunk
@@ -55,13 +57,15 @@ def grow_limbs(trunks: list[Limb], tubes: list[Tube], pieces: Pieces, cloud: Clo
                 continue
             bearer, above = borne.get(parent[axis[0]], (trunk, trunk))
             limb = None
-            if bearer is not trunk and above is trunk and outside_m[axis[0]] < 0.1 + 3 * bearer.diameter_m:
+            if bearer is not trunk and above is trunk and outside_m[axis[0]] < TWIN_M + 3 * bearer.diameter_m:
                 twin = attach(axis, xyz_m, radius_m, trunk)
                 limb, bearer = (twin, trunk) if twin and _is_twin(twin, bearer) else (None, bearer)
             if limb is None and (last or bearer is trunk):
                 limb = attach(axis, xyz_m, radius_m, bearer)
             if limb and bearer is not trunk and limb.clear_m < SCRAP_M / 2 and leafy[axis].mean() > 0.5:
                 limb = None  # a tuft of old leaves
+            if limb and len(axis) * STRAY_M < limb.length_m:
+                limb = None
             if limb:
                 bearer.children.append(limb)
             borne |= dict.fromkeys(axis, (limb, bearer) if limb else (bearer, above))
@@ -79,7 +83,7 @@ def _is_twin(limb: Limb, other: Limb) -> bool:
 
 def _weed(trunk: Limb, cloud: Cloud) -> list[Limb]:
     """Leave the trunk only its true limbs, lowest first. Returns all that were doubtful, whether they stay or not."""
-    limbs, noise_m = [limb for limb in trunk.children if _stands_out(limb)], cloud.noise_m
+    limbs, noise_m = [limb for limb in trunk.children if _stands_out(limb, cloud.in_orchard)], cloud.noise_m
     thin_m = THIN_SHARE * np.median([limb.diameter_m for limb in limbs] or [0])
     doubtful = [x for x in trunk.children if x not in limbs or x.diameter_m < thin_m or x.miss_m > MISS_M + noise_m]
     thick = [limb for limb in limbs if limb.diameter_m > 0.04]
@@ -89,11 +93,12 @@ def _weed(trunk: Limb, cloud: Cloud) -> list[Limb]:
     return doubtful
 
 
-def _stands_out(limb: Limb) -> bool:
+def _stands_out(limb: Limb, in_orchard: bool) -> bool:
     """Long wood that keeps close to the trunk is a stake, unless it rises out of the trunk itself."""
     if limb.length_m < 3 * limb.clear_m or limb.clear_m > STAKE_M:
         return limb.clear_m > SHORTEST_LIMB_M
-    return limb.clear_m > 0.06 and limb.miss_m < 0.012 and limb.line_m[-1, 2] > limb.line_m[0, 2] + 0.3
+    rises = limb.clear_m > 0.06 and limb.line_m[-1, 2] > limb.line_m[0, 2] + 0.3
+    return rises and (limb.miss_m < 0.012 or not in_orchard)
 
 
 def _is_scrap(limb: Limb, thin_m: float, noise_m: float) -> bool:

@@ -68,7 +68,7 @@ class Plan:
     def warnings(self) -> list[str]:
         tree, lost = self.tree, self.crop_lost_share
         crop, limit = ("fruit", "summer_crop_loss") if tree.in_leaf else ("fruiting wood", "winter_crop_loss")
-        doubt = f"only about {tree.seen_share:.0%} of the wood is in view"
+        doubt = "much of the wood is out of view"
         if tree.seen_share >= SEEN_SHARES[0]:
             doubt = "the scan is too noisy to measure limbs well"
         said = {
@@ -131,10 +131,10 @@ def plan_tree(
 
 
 def sureness(tree: Tree) -> str:
-    """High, medium or low, by how much of the wood is in view and how clean its points are."""
+    """High, medium or low, by how much of the wood is in view and how clean its points are. Never high in leaf."""
     seen = sum(tree.seen_share >= share for share in SEEN_SHARES)
     clean = sum(tree.noise_mm <= share * tree.diameter_mm[0] for share in NOISE_SHARES)
-    return ("low", "medium", "high")[min(seen, clean)]
+    return ("low", "medium", "high")[min(seen, clean, 2 - tree.in_leaf)]
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -28,8 +28,15 @@ class Wood:
     squeeze: Floats  # (3, 3), which takes out a depth camera's smear while the wood is traced
 
 
-def find_skeletons(wood: Wood, system: System) -> list[tuple[Limb, float] | None]:
-    """Each tree's trunk, which bears its limbs, and the noise of its points; None where no trunk can be traced."""
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    trunk: Limb  # which bears the rest
+    noise_m: float
+    round_share: float  # of the trunk: 1 if seen from all sides, and about 0.4 from one
+
+
+def find_skeletons(wood: Wood, system: System) -> list[Skeleton | None]:
+    """One for each tree; None where no trunk can be traced."""
     points_m = wood.xyz_m @ wood.squeeze
     up = None if system in (System.OPEN_VASE, System.UFO) else unit(wood.up @ wood.squeeze)
     stems = wood.is_wood | (wood.part == Part.POLE)
@@ -56,5 +63,5 @@ def find_skeletons(wood: Wood, system: System) -> list[tuple[Limb, float] | None
     for limb in (limb for trunk in trunks for limb in trunk.family()):
         limb.line_m = limb.line_m @ np.linalg.inv(wood.squeeze)
     noise_m /= np.linalg.det(wood.squeeze)
-    found = dict(zip(tubes, trunks, strict=True))
-    return [(found[tree], noise_m) if tree in found else None for tree in range(len(ways))]
+    found = {tree: Skeleton(trunk, noise_m, tubes[tree].round_share) for tree, trunk in zip(tubes, trunks, strict=True)}
+    return [found.get(tree) for tree in range(len(ways))]

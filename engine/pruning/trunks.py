@@ -11,7 +11,7 @@ from engine.pruning.web import Web, weave
 CELL_M = 0.02
 FOOT_M, HIDDEN_FOOT_M = 0.35, 1.5  # from a tree's place to the first of its trunk: sideways, and in all
 SIDEWAYS_TOLL = 8.0  # keeps the way from crossing to a stake or a steep limb
-ROOTED_M = 0.3
+ROOTED_M, SAME_TRUNK_M = 0.3, 0.15
 SHORTEST_M = 0.25
 
 
@@ -26,6 +26,14 @@ def trace_trunks(points_m: Floats, part: Ints, feet_m: Floats, up: Floats | None
     web = weave(points_m, CELL_M)
     trunk, pole = group_means(part[:, None] == [Part.TRUNK, Part.POLE], web.of_point).T
     feet = _feet(web, trunk, feet_m)
+    hidden = (feet >= 0) & (web.xyz_m[feet, 2] > feet_m[:, 2] + ROOTED_M)
+    if hidden.any():  # A tree that starts in the air, on another's trunk, is a part of that one.
+        rooted = [way_m for way_m in _ways(web, trunk, pole, np.where(hidden, -1, feet), up) if way_m is not None]
+        feet[hidden & (KDTree(np.vstack([np.zeros((0, 3)), *rooted])).query(web.xyz_m[feet])[0] < SAME_TRUNK_M)] = -1
+    return _ways(web, trunk, pole, feet, up)
+
+
+def _ways(web: Web, trunk: Floats, pole: Floats, feet: Ints, up: Floats | None) -> list[Floats | None]:
     if (feet < 0).all():
         return [None] * len(feet)
     if up is None:  # Only a leap leads onto the next tree's cordon.
@@ -62,7 +70,4 @@ def _feet(web: Web, trunk: Floats, feet_m: Floats) -> Ints:
         away_m += np.minimum(5 * away_m.min(initial=1), 0.5) * (1 - trunk[near])
         if len(near) and away_m.min() < HIDDEN_FOOT_M and near[away_m.argmin()] not in feet:
             feet[tree] = near[away_m.argmin()]
-    # One that starts in the air, on a trunk that another tree's foot leads to, is a part of that tree.
-    stem = web.islands(web.touching & (trunk[web.start] > 0.5) & (trunk[web.end] > 0.5))[feet]
-    rooted = (feet >= 0) & (cells_m[feet, 2] < feet_m[:, 2] + ROOTED_M)
-    return np.where(~rooted & np.isin(stem, stem[rooted]), -1, feet)
+    return feet

@@ -1,6 +1,6 @@
 """Fit a tube to a trunk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage, stats
@@ -26,6 +26,7 @@ class Tube:
     line_m: Floats  # (S, 3)
     radius_m: Floats  # (S,)
     noise_m: float  # of the points about the bark
+    round_share: float = 1.0  # 1 if seen from all sides, and about 0.4 from one
     head_m: float = 0.0  # round its top, within which a vase's scaffolds run together
 
     def outside_m(self, xyz_m: Floats, reach_m: float = np.inf) -> Floats:
@@ -67,7 +68,8 @@ def below_head(tube: Tube) -> Tube:
     bent = (heading * step).sum(axis=1) < np.cos(np.radians(BEND_DEG))
     thinned = tube.radius_m[1:] < 0.75 * np.median(tube.radius_m[: 2 * least])
     stop = least + int(np.append((bent | thinned)[least:], True).argmax()) + 1
-    return Tube(tube.line_m[:stop], tube.radius_m[:stop], tube.noise_m, HEAD * float(np.median(tube.radius_m[:stop])))
+    head_m = HEAD * float(np.median(tube.radius_m[:stop]))
+    return replace(tube, line_m=tube.line_m[:stop], radius_m=tube.radius_m[:stop], head_m=head_m)
 
 
 def _refitted(line_m: Floats, points_m: Floats, *, last: bool) -> Tube:
@@ -77,6 +79,7 @@ def _refitted(line_m: Floats, points_m: Floats, *, last: bool) -> Tube:
     centre_m, radius_m = fit_circles(flat_m, station)
     error_m = np.linalg.norm(flat_m - centre_m[station], axis=1) - radius_m[station]
     noise_m = 1.48 * float(np.median(np.abs(error_m)))
+    round_share = 1 - float(np.median(np.linalg.norm(group_means(unit(flat_m - centre_m[station]), station), axis=1)))
     if last and noise_m > BLURRED * np.median(radius_m):  # No bark shows, only an outline, where points spread r / √3.
         radius_m = np.sqrt(3 * group_means((flat_m - group_means(flat_m, station)[station]) ** 2, station).mean(axis=1))
     centre_m = line_m[seen] + np.einsum("sk,skc->sc", centre_m, axes[seen])
@@ -84,7 +87,7 @@ def _refitted(line_m: Floats, points_m: Floats, *, last: bool) -> Tube:
     shift_m = np.column_stack([np.interp(stations, seen, column) for column in (centre_m - line_m[seen]).T])
     shift_m = ndimage.median_filter(shift_m, (3, 1), mode="mirror")
     radius_m = ndimage.median_filter(np.interp(stations, seen, radius_m), 7, mode="mirror")
-    return Tube(smoothed(line_m + shift_m), np.maximum(radius_m, 0.002), noise_m)
+    return Tube(smoothed(line_m + shift_m), np.maximum(radius_m, 0.002), noise_m, round_share)
 
 
 def fit_circles(flat_m: Floats, group: Ints) -> tuple[Floats, Floats]:
