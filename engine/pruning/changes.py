@@ -14,7 +14,8 @@ STUB_M, STRETCH_M = 0.09, 0.35  # a cut may leave the first; the second, just be
 GONE_SHARE = 0.7
 LEAST_MM, LEAST_M = 7.0, 0.25  # smaller shoots come and go from scan to scan, so only planned cuts are judged there
 LEAST_TIP_MM = 9.0  # the same, for shortening
-LEAST_NODES, SPLINTER_M = 3, 0.1
+LEAST_NODES = 3  # gone, to show a cut
+SPLINTER_NODES, SPLINTER_M = 14, 0.1  # at most so large, and so near the larger cut
 LEAF_M = 0.08  # leaves this near may hide wood
 LEAST_MATCH = 0.3  # of the nodes; fewer, and the scans do not show the same tree
 
@@ -120,6 +121,6 @@ def _without_splinters(tree: Tree, change: Change, cuts: list[int]) -> list[int]
     for node in sorted(set(cuts) - set(whole), key=lambda node: -len(gone_m[node])):
         larger_m = [gone_m[other] for other in kept if len(gone_m[other]) > 2 * len(gone_m[node])]
         apart_m = KDTree(np.vstack([np.zeros((0, 3)), *larger_m])).query(gone_m[node][:3])[0]
-        if len(gone_m[node]) >= LEAST_NODES + 1 and apart_m.min() > SPLINTER_M:
+        if len(gone_m[node]) >= LEAST_NODES + 1 and (apart_m.min() > SPLINTER_M or len(gone_m[node]) > SPLINTER_NODES):
             kept.append(node)
     return sorted(kept)

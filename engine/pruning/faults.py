@@ -129,13 +129,17 @@ def _crossing(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
 def _crowded(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
     limbs = np.flatnonzero(among)
     limbs = limbs[np.argsort(-tree.diameter_mm[limbs], kind="stable")]
-    apart_m = np.linalg.norm(tree.base_m[limbs, None] - tree.base_m[limbs], axis=2)
+    apart_mm = 1000 * np.linalg.norm(tree.base_m[limbs, None] - tree.base_m[limbs], axis=2)
     # Uprights have no bearing to speak of, so their whole directions are compared.
     bearing = tree.direction[limbs] if rules.system is System.UFO else unit(tree.direction[limbs, :2])
-    crowded = (apart_m < rules["crowded"]) & (bearing @ bearing.T > np.cos(np.radians(SAME_SIDE_DEG)))
+    crowded = (apart_mm < rules["crowded"]) & (bearing @ bearing.T > np.cos(np.radians(SAME_SIDE_DEG)))
     protected = protected_limbs(tree, rules)
     for a, b in zip(*np.nonzero(np.triu(crowded, 1)), strict=True):
         cut, kept = (b, a) if protected[limbs[a]] else (a, b)
         yield Fault(
-            int(limbs[cut]), "crowded", apart_m[a, b], apart_m[a, b] > rules["crowded"] - 0.02, int(limbs[kept])
+            int(limbs[cut]),
+            "crowded",
+            apart_mm[a, b],
+            apart_mm[a, b] > rules["crowded"] - 3 * DOUBT_MM,
+            int(limbs[kept]),
         )

@@ -76,9 +76,8 @@ def grow_limbs(trunks: list[Limb], tubes: list[Tube], pieces: Pieces, cloud: Clo
 
 def _is_twin(limb: Limb, other: Limb) -> bool:
     """Two limbs that start side by side seem at first to be one."""
-    return (
-        limb.diameter_m > other.diameter_m / 2 and limb.miss_m < 0.012 + 0.3 * limb.diameter_m and limb.clear_m > 0.25
-    )
+    alike = limb.diameter_m > other.diameter_m / 2 and limb.clear_m > 0.25
+    return alike and limb.miss_m < 0.012 + 0.3 * limb.diameter_m
 
 
 def _weed(trunk: Limb, cloud: Cloud) -> list[Limb]:

@@ -77,9 +77,10 @@ def join_pieces(pieces: Pieces, start_cost: Floats, outward: Floats) -> tuple[In
         The pieces reached, parents first, and each piece's parent (-1 for a trunk).
     """
     first, cells, joins = pieces.first_join.tolist(), pieces.cells.tolist(), pieces.joins
-    queue = [
-        (float(start_cost[piece]), piece, -1, *outward[piece].tolist(), cells[piece])
-        for piece in np.flatnonzero(start_cost < DEAREST).tolist()
+    queue: list[tuple[float, int, int, float, float, float, float]] = [
+        (float(start_cost[piece]), piece, -1, x, y, z, cells[piece])
+        for piece, (x, y, z) in enumerate(outward.tolist())
+        if start_cost[piece] < DEAREST
     ]
     heapq.heapify(queue)
     parent, best, order = [-2] * len(cells), [DEAREST] * len(cells), []

@@ -137,7 +137,7 @@ def sureness(tree: Tree) -> str:
     return ("low", "medium", "high")[min(seen, clean, 2 - tree.in_leaf)]
 
 
-def _ratio(part: float, whole: float) -> float:
+def _ratio(part: Floats | float, whole: Floats | float) -> float:
     return float(part / whole) if whole else np.nan
 
 

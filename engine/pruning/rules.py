@@ -39,7 +39,7 @@ SETTINGS = {
     "in_alley": Setting("Shorten a limb that reaches into the alley beyond", "m", 0.1, 4, (0.9, 1.4, 0.3, 2, 0.2)),
     "crossing": Setting("Cut the thinner of two limbs that pass closer than", "mm", 5, 200, (30, 50, 30, 50, 30)),
     "crowded": Setting(
-        "Cut the thicker of two limbs on one side that start closer than", "m", 0.02, 1, (0.1, 0.2, 0.15, 0.2, 0.15)
+        "Cut the thicker of two limbs on one side that start closer than", "mm", 20, 1000, (100, 200, 150, 200, 150)
     ),
     "inward": Setting(
         "Cut a shoot that points at the middle of the tree to within", "°", 5, 90, (None, None, None, 45, None)

@@ -1,6 +1,7 @@
 """From the wood points of a few neighbouring trees to each one's trunk and limbs."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -38,9 +39,12 @@ class Skeleton:
 def find_skeletons(wood: Wood, system: System) -> list[Skeleton | None]:
     """One for each tree; None where no trunk can be traced."""
     points_m = wood.xyz_m @ wood.squeeze
-    up = None if system in (System.OPEN_VASE, System.UFO) else unit(wood.up @ wood.squeeze)
+    up, leader = unit(wood.up @ wood.squeeze), system not in (System.OPEN_VASE, System.UFO)
     stems = wood.is_wood | (wood.part == Part.POLE)
-    ways = trace_trunks(points_m[stems], wood.part[stems], wood.feet_m @ wood.squeeze, up)
+    trace = partial(trace_trunks, points_m[stems], wood.part[stems], wood.feet_m @ wood.squeeze)
+    ways = trace(up if leader else None)
+    if not leader and all(way_m is None for way_m in ways):  # The network saw no trunk to follow.
+        ways = trace(up)
     tubes = {
         tree: fit_tube(way_m, points_m[stems], wood.part[stems] == Part.TRUNK, wood.widest_m)
         for tree, way_m in enumerate(ways)

@@ -35,13 +35,14 @@ def as_one_tree(
     """On a bare specimen all that stands is wood, though the network may call noisy wood leaf, or a whip a pole."""
     part, leaves_m = labels.part.copy(), xyz_m[labels.part == Part.LEAF]
     leafy = len(first_in_each_cell(leaves_m, 0.01)) * 0.01**2 > LEAFY_M2 and len(leaves_m) > 0.3 * len(part)
-    dormant = len(fruit) < 3 and not leafy
+    dormant = not leafy
     if dormant:
         part[np.isin(part, (Part.OTHER, Part.LEAF, Part.POLE))] = Part.BRANCH
     wood = np.isin(part, (Part.TRUNK, Part.BRANCH))
     plant = wood | np.isin(part, (Part.LEAF, Part.FRUIT))
     wood_m = xyz_m[wood if wood.sum() >= LEAST_POINTS else plant].astype(float)
-    squeeze = unsmearing(wood_m)
+    upright = np.ptp(np.quantile(wood_m, [0.01, 0.99], axis=0), axis=0).argmax() == 2
+    squeeze = unsmearing(wood_m) if upright else np.eye(3)
     foot_m = find_foot(wood_m @ squeeze) @ np.linalg.inv(squeeze)
     row = {"tree_id": 1, **dict(zip("xyz", foot_m, strict=True))}
     row |= {"height_m": round(float(np.quantile(xyz_m[plant, 2], 0.999) - foot_m[2]), 2), "trunk_diameter_mm": np.nan}

@@ -40,12 +40,14 @@ def survey_scan(
     report: Callable[[float], None] = lambda share: None,
 ) -> Survey:
     """Trace every tree, from a segmentation's points, labels, trees and fruit."""
-    squeeze, widest_m, called, up = np.eye(3), 0.25, labels.part, np.array([0.0, 0, 1])
-    if is_specimen(xyz_m, labels, table):
+    squeeze: Floats = np.eye(3)
+    trees: list[Tree] = []
+    widest_m, called, up = 0.25, labels.part, np.array([0.0, 0, 1])
+    if len(fruit) < 3 and is_specimen(xyz_m, labels, table):  # With a crop, `segment` knows best whose it is.
         labels, table, fruit, squeeze = as_one_tree(xyz_m, labels, fruit)
         widest_m, up = 0.12, np.median(xyz_m[labels.tree_id > 0], axis=0) - table[XYZ].to_numpy()[0]
     traced = table[~table["flags"].str.contains(Flag.TOO_SPARSE)].reset_index(drop=True)
-    feet_m, trees = traced[XYZ].to_numpy(), []
+    feet_m = traced[XYZ].to_numpy()
     soil_m = np.where(traced["flags"].str.contains(Flag.NO_GROUND), np.nan, feet_m[:, 2])
     along_row = row_directions(feet_m)
     of_tree = members(labels.tree_id, int(table.tree_id.max()) + 1 if len(table) else 0)

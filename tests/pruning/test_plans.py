@@ -42,7 +42,7 @@ def test_the_24_mm_limb_goes_and_the_22_mm_limb_waits(build):
         ("tall-spindle", [(2.9, 8, 0.3, 150, 270)], "hanging", 150),
         ("tall-spindle", [(0.4, 8, 0.5, 90, 0)], "too_low", 0.4),
         ("tall-spindle", [(2.9, 8, 1.2, 90, 90)], "in_alley", 1.2),
-        ("tall-spindle", [(2.88, 9, 0.5, 90, 0), (2.96, 8, 0.5, 90, 30)], "crowded", 0.08),
+        ("tall-spindle", [(2.88, 9, 0.5, 90, 0), (2.96, 8, 0.5, 90, 30)], "crowded", 80),
         ("tall-spindle", [(2.8, 9, 0.6, 60, 0), (3, 8, 0.6, 90, 0)], "crossing", 0),
         ("fruiting-wall", [(2.9, 21, 0.25, 90, 90), (2.7, 30, 0.5, 90, 0)], "too_thick", 21),
         ("central-leader", [(2.9, 26, 0.5, 90, 0)], "thick_for_parent", 52),
