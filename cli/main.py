@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import prune, records, segment, serve, simulate, train
+from cli import inspect, prune, records, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -25,8 +25,14 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(serve.serve)
 app.command("import")(records.import_files)
-for command in (records.export, segment.segment, prune.prune, simulate.simulate, train.train, train.evaluate):
-    app.command()(command)
+app.command()(records.export)
+app.command()(records.recount)
+app.command()(inspect.inspect)
+app.command()(segment.segment)
+app.command()(prune.prune)
+app.command()(simulate.simulate)
+app.command()(train.train)
+app.command()(train.evaluate)
 
 
 def main() -> None:
