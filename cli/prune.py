@@ -22,14 +22,15 @@ def prune(
     device: DeviceOption = None,
 ) -> None:
     """Plan a scan's pruning into files. Nothing is stored in the database."""
-    from engine.haenet.weights import load_model
-    from engine.orchard.segment import segment_scan
-    from engine.pruning.results import plan_scan, write_pruning
-    from engine.pruning.rules import Rules
-    from engine.scan.read import read_scan
+    from engine.scan.arriving import start_reading
 
-    with progress_bar(f"Planning {scan.name}") as report:
-        found = segment_scan(read_scan(scan, units, up), load_model(model, device), lambda share: report(share / 2))
+    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, units, up) as arriving:
+        from engine.haenet.weights import load_model
+        from engine.orchard.segment import segment_file
+        from engine.pruning.results import plan_scan, write_pruning
+        from engine.pruning.rules import Rules
+
+        found = segment_file(arriving, load_model(model, device), lambda share: report(share / 2))
         pruning = plan_scan(found, Rules.of(system), lambda share: report(0.5 + share / 2))
         write_pruning(out, pruning, cloud=cloud)
     if not cloud and (out / "labelled.laz").exists():

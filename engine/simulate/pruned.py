@@ -1,7 +1,7 @@
 """Prune a simulated row, and scan it afresh."""
 
 from collections.abc import Collection
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -28,10 +28,7 @@ def simulate_pruned(before: Visit, limb_ids: Collection[int], after: Visit) -> S
     while (borne := steps.parent_id.isin(steps.limb_id[gone]) & ~gone).any():
         gone |= borne
     stub = gone & ~steps.parent_id.isin(steps.limb_id[gone]) & (steps.out_m < STUB_M)
-    kept = _kept_shapes(row.shapes, steps, (gone & ~stub).to_numpy())
-    shapes = Shapes(*(getattr(row.shapes, field.name)[kept] for field in fields(Shapes)))
-    hanging = shapes.fruit_id > 0
-    shapes = replace(shapes, fruit_id=(np.cumsum(hanging) * hanging).astype(np.uint32))
+    shapes = row.shapes.only(_kept_shapes(row.shapes, steps, (gone & ~stub).to_numpy()))
     seen = simulate(replace(after, plan=before.plan), replace(row, shapes=shapes))
     return replace(seen, skeleton=seen.skeleton[~seen.skeleton.limb_id.isin(steps.limb_id[gone])])
 
