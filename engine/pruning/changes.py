@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Bools, Floats, group_means
 from engine.pruning.tree import Tree
 
 NEAR_M = 0.022  # wood this near a node's bark shows that it is still there
@@ -25,6 +25,7 @@ class Change:
     """For the N nodes of the earlier tree."""
 
     present: Bools
+    standing: Bools  # on a limb that is still there, or a shoot of one: its gaps show what the later scan misses
     hidden: Bools  # absent, but with leaves there, or above all that the later scan shows
 
     @property
@@ -66,7 +67,9 @@ def compare(before: Tree, after: Tree) -> Change:
     leaves_m = after.spot_m[(after.leaf_area_m2 > 0) & after.in_leaf]
     # A topped leader cannot be told from a scan that stops short, unless other wood shows above it.
     too_high = (before.node_limb == 0) & (node_m[:, 2] > after.around_m[:, 2].max())
-    return Change(present, ~present & (too_high | (KDTree(leaves_m).query(node_m)[0] < LEAF_M)))
+    standing = (group_means(present[:, None], before.node_limb)[:, 0] > 0.35)[before.node_limb]
+    standing |= standing[before.node_parent[before.first_node[before.node_limb]]] & (before.order[before.node_limb] > 1)
+    return Change(present, standing, ~present & (too_high | (KDTree(leaves_m).query(node_m)[0] < LEAF_M)))
 
 
 def fate(tree: Tree, change: Change, limb: int, from_m: float = 0.0) -> str:
@@ -84,10 +87,11 @@ def fate(tree: Tree, change: Change, limb: int, from_m: float = 0.0) -> str:
     # The scan must show the place of the cut, the wood round about, and most other wood that is as thin.
     others = np.flatnonzero(~tree.beyond(nodes[np.searchsorted(tree.along_m[nodes[:-1]], from_m)]))
     away_m = np.linalg.norm(tree.node_m[others] - tree.node_m[stretch].mean(axis=0), axis=1)
-    unlike_mm = np.abs(tree.node_diameter_mm[others] - np.median(tree.node_diameter_mm[stretch]))
+    peers = others[change.standing[others]]
+    unlike_mm = np.abs(tree.node_diameter_mm[peers] - np.median(tree.node_diameter_mm[stretch]))
     place_m = tree.node_m[nodes[np.searchsorted(tree.along_m[nodes], from_m, "right") - 1]]
     place = others[np.linalg.norm(tree.node_m[others] - place_m, axis=1) < 0.15]
-    witnesses = (place, 0.3), (others[np.argsort(away_m)[:60]], 0.25), (others[np.argsort(unlike_mm)[:150]], 0.4)
+    witnesses = (place, 0.3), (others[np.argsort(away_m)[:60]], 0.25), (peers[np.argsort(unlike_mm)[:150]], 0.65)
     return "gone" if all(change.present[some].sum() >= least * len(some) for some, least in witnesses) else "unseen"
 
 
