@@ -114,7 +114,7 @@ def measure_real(folder: Path, model: Model) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def main(seed: int = 860_000, real_wood: Path | None = None) -> None:
+def main(seed: int = 870_000, real_wood: Path | None = None) -> None:
     """Run it on one thread: OMP_NUM_THREADS=1. REAL_WOOD holds expected.json, branches/ and dormant/."""
     model, rows = load_model(device="cpu"), {}
     for case, (system, (trees, count)) in enumerate(ROWS.items()):

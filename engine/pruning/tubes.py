@@ -13,7 +13,9 @@ from engine.pruning.limbs import Limb
 from engine.pruning.lines import across, distances_m, resampled, smoothed
 
 STEP_M = 0.05
-ROUNDS = 3
+ROUNDS, TRIALS = 3, 40
+ON_BARK_M = 0.004
+SWELLING = 0.3  # of the noise, by which simulated trunks seem wider than they are
 BLURRED = 0.3  # noise, as a share of the radius
 MOST_POINTS = 6000  # fit a tube as well as more would
 GAUGE_M = (-0.1, 0.45)  # the stretch, from the calliper's place, over which a trunk's diameter is judged
@@ -76,7 +78,8 @@ def _refitted(line_m: Floats, points_m: Floats, *, last: bool) -> Tube:
     axes = across(unit(np.gradient(smoothed(line_m, 2), axis=0)))
     seen, station = np.unique(KDTree(line_m).query(points_m)[1], return_inverse=True)
     flat_m = np.einsum("nc,nkc->nk", points_m - line_m[seen][station], axes[seen][station])
-    centre_m, radius_m = fit_circles(flat_m, station)
+    bark = _on_best_circle(flat_m, station) if last else slice(None)
+    centre_m, radius_m = fit_circles(flat_m[bark], station[bark])
     error_m = np.linalg.norm(flat_m - centre_m[station], axis=1) - radius_m[station]
     noise_m = 1.48 * float(np.median(np.abs(error_m)))
     round_share = 1 - float(np.median(np.linalg.norm(group_means(unit(flat_m - centre_m[station]), station), axis=1)))
@@ -90,6 +93,24 @@ def _refitted(line_m: Floats, points_m: Floats, *, last: bool) -> Tube:
     return Tube(smoothed(line_m + shift_m), np.maximum(radius_m, 0.002), noise_m, round_share)
 
 
+def _on_best_circle(flat_m: Floats, station: Ints) -> Bools:
+    """The points near the circle that most of their station's lie on, so that a stake which touches is left out."""
+    counts, order = np.bincount(station), np.argsort(station, kind="stable")
+    starts = np.cumsum(counts) - counts
+    picks = np.random.default_rng(0).random((len(counts), TRIALS, 3)) * counts[:, None, None]
+    triples_m = flat_m[order[starts[:, None, None] + picks.astype(int)]]
+    powers_m2 = np.square(triples_m).sum(axis=3, keepdims=True)
+    chords_m = 2 * (triples_m[:, :, 1:] - triples_m[:, :, :1]) + 1e-9 * np.eye(2)
+    centres_m = np.linalg.solve(chords_m, powers_m2[:, :, 1:] - powers_m2[:, :, :1])[..., 0]
+    radii_m = np.linalg.norm(triples_m[:, :, 0] - centres_m, axis=2)
+    error_m = np.linalg.norm(flat_m[:, None] - centres_m[station], axis=2) - radii_m[station]
+    # Nothing is seen inside a trunk, so points there count against a circle.
+    support = np.exp(-((error_m / ON_BARK_M) ** 2)) - (error_m < -2.5 * ON_BARK_M)
+    best = np.add.reduceat(support[order], starts).argmax(axis=1)
+    near = np.abs(error_m[np.arange(len(station)), best[station]]) < 2.5 * ON_BARK_M
+    return near | (np.bincount(station, near) < np.maximum(0.4 * counts, 8))[station]
+
+
 def fit_circles(flat_m: Floats, group: Ints) -> tuple[Floats, Floats]:
     """A circle for each group of (N, 2) points. One that runs off, as on a flat patch, gives way to their spread."""
     middle_m = group_means(flat_m, group)
@@ -101,7 +122,7 @@ def fit_circles(flat_m: Floats, group: Ints) -> tuple[Floats, Floats]:
 
 def as_limb(tube: Tube, soil_m: float) -> Limb:
     """The trunk, from the soil up, with its diameter at calliper height."""
-    line_m, radius_m = tube.line_m, tube.radius_m
+    line_m, radius_m = tube.line_m, np.maximum(tube.radius_m - SWELLING * min(tube.noise_m, ON_BARK_M), 0.002)
     if line_m[0, 2] > soil_m + 0.02:  # Grass hides the foot.
         line_m, radius_m = np.vstack([[*line_m[0, :2], soil_m], line_m]), np.append(radius_m[0], radius_m)
     height_m = np.maximum.accumulate(line_m[:, 2] - line_m[0, 2]) + np.nan_to_num(line_m[0, 2] - soil_m)
