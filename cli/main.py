@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, records, scores, segment, serve, simulate, train
+from cli import inspect, prune, records, scores, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -30,6 +30,7 @@ app.command()(records.recount)
 app.command()(scores.rescore)
 app.command()(inspect.inspect)
 app.command()(segment.segment)
+app.command()(prune.prune)
 app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(train.evaluate)
