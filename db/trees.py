@@ -35,7 +35,7 @@ def set_aside(conn: Connection, block_id: int) -> pd.DataFrame:
 
 
 def floating_in(conn: Connection, block_id: int) -> pd.DataFrame:
-    return _trees(conn, TreeRow.block_id == block_id, TreeRow.floating, TreeRow.lon.is_not(None))
+    return _trees(conn, TreeRow.block_id == block_id, TreeRow.floating.is_(True), TreeRow.lon.is_not(None))
 
 
 def count_rows(conn: Connection, block_id: int) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,9 @@ def tree_name(row: str, position: int) -> str:
 
 
 def row_label(text: str) -> str:
-    """One spelling for "3", "03", "R3" and "Row 3"; for "R3a" and "3A"; and for "Row b" and "B"."""
-    return re.sub(r"^(?:(?:ROW ?|R ?)?0*(?=[0-9])|ROW )", "", " ".join(text.split()).upper())
+    """One spelling for "3", "03", "3.0", "R3" and "Row 3"; for "R3a" and "3A"; and for "Row b" and "B"."""
+    text = " ".join(normalize("NFKC", text).split()).upper()
+    return re.sub(r"^(?:ROW ?|R ?)?0*(?=[0-9])|^ROW |(?<=[0-9])[.,]0+$", "", text)
 
 
 def parse_name(name: str) -> tuple[str, int] | None:

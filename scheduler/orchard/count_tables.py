@@ -68,9 +68,8 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
         {"block": "str", "tree": "str", "date": object, "lon": float, "lat": float, "fruit_diameter_mm": float}
     )
     # Beside a row, a bare tree number is its position there.
-    position = rows.position.astype("Int64").fillna(
-        rows.tree.where(rows.tree.str.fullmatch(r"[0-9]{1,6}")).astype("Int64")
-    )
+    bare = rows.tree.str.extract(r"^([0-9]{1,6})(?:[.,]0+)?$")[0]
+    position = rows.position.astype("Int64").fillna(bare.astype("Int64"))
     numbered = rows.row.notna() & position.notna()
     names = [tree_name(row_label(str(row)), at) for row, at in zip(rows.row[numbered], position[numbered], strict=True)]
     # An export has trees such as R1-T5.2, which share their position.
@@ -78,7 +77,7 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
         given if str(given).startswith(f"{name}.") else name
         for given, name in zip(rows.tree[numbered], names, strict=True)
     ]
-    rowless = rows.row.isna() & rows.tree.str.isdecimal() & rows.row.notna().any()
+    rowless = rows.row.isna() & bare.notna() & rows.row.notna().any()
     refuse_first(rowless, rows.tree, details.name, "has no row, unlike the others. Fill it in.")
     gone = rows.status == Standing.MISSING
     usual_day = details.day or max(rows.date.dropna(), default=date.today())

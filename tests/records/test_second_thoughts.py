@@ -275,6 +275,7 @@ def test_an_empty_cell_on_a_clipboard_does_not_bring_a_felled_tree_back(orchard,
         ("Row B", "tree,fruit\nb-02,95\n"),
         ("B", "tree,fruit\nB2,95\n"),
         ("3a", "row,tree,fruit\nR3A,2,95\n"),
+        ("10", "row,tree,fruit\n10.0,2.0,95\n"),
     ],
 )
 def test_a_clipboard_finds_its_trees_however_their_rows_are_called(orchard, farm, give, row, sheet):
