@@ -54,7 +54,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
         ("block,year,yield\n,,t\nA,2025,2", kinds.SEASONS, ["A", 2025, 2000]),
         ("sensor,block,role,to\n01,A,Canopy,", kinds.SENSORS, ["01", "A", "canopy", None]),
         ("block,date,removed_share\nA,20250601,25%", kinds.PRUNINGS, ["A", date(2025, 6, 1), 0.25]),
-        ('row,position,buds\n3,12.0,"1,204"', kinds.TREE_COUNTS, [3, 12, 1204]),
+        ('row,position,buds\n3,12.0,"1,204"', kinds.TREE_COUNTS, ["3", 12, 1204]),
     ],
 )
 def test_the_columns_tell_the_kind_and_values_come_in_our_units(saved, text, kind, row):
