@@ -1,6 +1,5 @@
 """pomarium import, recount and export"""
 
-import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.scores import rescore_after_import
 from engine.errors import PomariumError
 from engine.names import Stage
 
@@ -23,6 +23,8 @@ OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
 
 class Table(StrEnum):
     TREES = "trees"
+    SCORES = "scores"
+    READINGS = "readings"
 
 
 class DateOrder(StrEnum):
@@ -32,7 +34,9 @@ class DateOrder(StrEnum):
 
 
 def import_files(
-    files: Annotated[list[Path], Argument(help="Scans, outlines or tables.", exists=True, dir_okay=False)],
+    files: Annotated[
+        list[Path], Argument(help="Scans, outlines, tables or loggers' files.", exists=True, dir_okay=False)
+    ],
     block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
     date: Annotated[
         datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: today.")
@@ -41,7 +45,12 @@ def import_files(
     row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
     first_tree: Annotated[int | None, Option(min=0, max=99_999, help="The lowest position in it. Default: 1.")] = None,
     reverse: Annotated[bool, Option("--reverse", help="That tree is at the scan's east or north end.")] = False,
-    column: Annotated[list[str] | None, Option(help="A table's heading for a column of ours: count=Apples.")] = None,
+    column: Annotated[
+        list[str] | None, Option(help="What a column holds: count=Apples, soil_temperature=Temp or ignore=Temp.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="For readings that state none: Europe/Rome, or -05:00. Default: the block's.")
+    ] = None,
     date_order: Annotated[DateOrder | None, Option(help="For dates that read in more than one way.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
@@ -55,39 +64,33 @@ def import_files(
 
     from scheduler.details import Details, Start
     from scheduler.farm import own_farm
+    from scheduler.importing import own_name
 
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
-    columns = {ours.strip(): theirs for ours, _, theirs in (each.partition("=") for each in column or [])}
+    pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
+    reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
     farm, failed = own_farm(), False
     for path in files:
-        name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
+        name = own_name(path.name)
         try:
             _import(
                 farm,
                 path,
-                Details(
-                    name, block, date.date() if date else None, stage, units, up, device, start, columns, date_order
-                ),
+                Details(name, block, date.date() if date else None, stage, units, up, device, start, *reading),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
+    rescore_after_import(farm)
     raise Exit(int(failed))
 
 
 def _import(farm: "Farm", path: Path, details: "Details") -> None:
-    from scheduler.importing import take_in
-    from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
+    from scheduler.importing import opened, take_in
     from scheduler.scans.intake import cancel, stored_scan
     from scheduler.worker import see_through
 
-    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
-    file = (
-        bundle_shapefile({each.name: each.read_bytes() for each in beside})
-        if path.suffix.lower() == ".shp"
-        else path.open("rb")
-    )
-    with progress_bar(f"Importing {details.name}") as report, file:
+    with progress_bar(f"Importing {details.name}") as report, opened(path) as file:
         receipt = take_in(farm, file, details)
         if receipt.job_id is not None:
             try:
@@ -136,16 +139,36 @@ def export(
     table: Annotated[Table, Argument(help="What to export.")],
     out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
     block: OnlyBlock = None,
-    season: Annotated[int | None, Option(help="The crop of this harvest year. Default: the latest word.")] = None,
+    season: Annotated[
+        int | None, Option(help="The harvest year. Default: for trees, the latest word; for scores, all.")
+    ] = None,
 ) -> None:
     """Write stored results to a file."""
     from scheduler.exports import as_csv, tree_table
     from scheduler.farm import own_farm
     from scheduler.orchard.yields import View
+    from scheduler.scores.listing import score_table
 
     if out.suffix.lower() != ".csv":
         raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
-    content = as_csv(tree_table(own_farm(), None if block is None else [block], View(season)))
+    if table is Table.READINGS:
+        _export_readings(own_farm(), block, out)
+        return
+    farm, names = own_farm(), None if block is None else [block]
+    content = as_csv(
+        score_table(farm, names, season) if table == Table.SCORES else tree_table(farm, names, View(season))
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(content)
+    console.print(f"Wrote {out}")
+
+
+def _export_readings(farm: "Farm", block: str | None, out: Path) -> None:
+    from scheduler.sensors.export import readings_csv
+
+    headings = next(parts := readings_csv(farm, block))  # A wrong block is refused before the file is touched.
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("wb") as file:
+        file.write(headings)
+        file.writelines(parts)
     console.print(f"Wrote {out}")
