@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from db.frames import among, read
 from db.models.orchard import BlockRow, TreeRow
@@ -78,9 +78,11 @@ def ensure_channels(conn: Connection, wanted: set[tuple[int, str]]) -> dict[tupl
 def placements(conn: Connection, sensor_ids: Iterable[int] | None = None) -> pd.DataFrame:
     """The table's columns, the names of the `sensor`, `block` and `tree`, and the block's `timezone`."""
     names = SensorRow.name.label("sensor"), BlockRow.name.label("block"), TreeRow.name.label("tree")
-    query = select(PlacementRow, *names, BlockRow.timezone).join(SensorRow)
-    query = query.join(BlockRow, BlockRow.id == PlacementRow.block_id)
-    query = query.outerjoin(TreeRow, TreeRow.id == PlacementRow.tree_id)
+    own = [column for column in PlacementRow.__table__.c if column.name != "block_id"]
+    query = select(*own, BlockRow.id.label("block_id"), *names, BlockRow.timezone).select_from(PlacementRow)
+    query = query.join(SensorRow).outerjoin(TreeRow, TreeRow.id == PlacementRow.tree_id)
+    # An outline may have moved its tree to another block.
+    query = query.join(BlockRow, BlockRow.id == func.coalesce(TreeRow.block_id, PlacementRow.block_id))
     query = query if sensor_ids is None else query.where(among(PlacementRow.sensor_id, sensor_ids))
     return read(conn, query.order_by(SensorRow.folded_name, PlacementRow.first_day.nulls_first())).set_index("id")
 

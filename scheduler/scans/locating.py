@@ -24,6 +24,7 @@ MAP_GRID_M = 10_000  # Coordinates this large are a map's, even if the file does
 SAME_GRID_M = 2000  # Two files of a block that are this near by their coordinates share that map.
 STRIP_M = 3.5
 RECENT_FRAMES = 12
+SOME_LIKENESS = 2.0  # log odds
 
 
 class Locator:
@@ -107,10 +108,12 @@ class Locator:
         for _, scan in earlier.head(RECENT_FRAMES).iterrows():
             if world := self.world_at(np.array(scan.pose), scan.floating):
                 fits += world.fits_near(np.array(scan.pose), SAME_DAY_M, by_gps=False)
+        same_visit = earlier.floating.all() and (earlier.day == self.capture.day).all()
+        if same_visit:  # A phone starts every scan at zero, so overlap with no likeness is no reason to ask.
+            fits = [(fit, floating) for fit, floating in fits if fit.score > SOME_LIKENESS]
         options = contenders([*fits, (Fit(self.aside().pose, self.nobody, UNRELATED), True)])
         if len(options) == 1 and not options[0].floating:  # It may run on into the next block.
             return [self.at(options[0].pose, floating=False)]
-        same_visit = earlier.floating.all() and (earlier.day == self.capture.day).all()
         return options if same_visit or any(option.matched for option in options) else []
 
     def aside(self) -> Placement:

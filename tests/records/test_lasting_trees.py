@@ -241,3 +241,12 @@ def test_removing_a_scan_removes_only_the_trees_that_nothing_else_knows(orchard,
     assert orchard.table().status.to_dict() == dict.fromkeys(names(1, range(1, 11)), "counted") | {
         "R1-T20": "unscanned"
     }
+
+
+def test_trees_scanned_one_by_one_on_a_day_are_each_counted(plant):
+    orchard = plant(length=3)
+
+    for position in (1, 2, 3):
+        orchard.scan(where=f"position == {position}", frame=shift([1 - position, 0]))
+
+    assert (orchard.question(), len(orchard.table())) == (None, 3)
