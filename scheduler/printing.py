@@ -1,0 +1,76 @@
+"""PDF pages that print well in black and white. Users' text goes in as text, never as markup."""
+
+import io
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+import matplotlib
+import pandas as pd
+from reportlab.lib import colors
+from reportlab.lib.pagesizes import A4, LETTER
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.lib.units import mm
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Table
+
+FONT, BOLD = "DejaVuSans", "DejaVuSans-Bold"  # PDF's own fonts stop at Latin-1.
+MARGIN_PT = 15 * mm
+WIDTH_PT = A4[0] - 2 * MARGIN_PT - 12  # what fits on either paper, within the frame's padding
+CELL_PT = 9
+
+
+@cache
+def load_fonts() -> None:
+    for name in (FONT, BOLD):
+        pdfmetrics.registerFont(TTFont(name, Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf"))
+
+
+def text(words: str, size_pt: float = 9.5, *, bold: bool = False, **style: Any) -> Flowable:
+    load_fonts()
+    look = {"fontName": BOLD if bold else FONT, "fontSize": size_pt, "leading": 1.25 * size_pt, "spaceAfter": 4}
+    return Paragraph(escape(words), ParagraphStyle("text", **look | style))
+
+
+def heading(words: str, size_pt: float = 12) -> Flowable:
+    return text(words, size_pt, bold=True, spaceBefore=8)
+
+
+def table(cells: pd.DataFrame, shares: Sequence[float] | None = None, padding_pt: float = 3) -> Flowable:
+    """Ruled, with its headings on every page. `shares` are the columns' relative widths. An unknown cell is blank."""
+    load_fonts()
+    shares = shares or [1] * cells.shape[1]
+    widths_pt = [WIDTH_PT * share / sum(shares) for share in shares]
+
+    def cell(words: str, width_pt: float) -> Any:  # A paragraph can wrap, but takes ten times as long.
+        fits = pdfmetrics.stringWidth(words, FONT, CELL_PT) <= width_pt - 12
+        return words if fits else text(words, CELL_PT)
+
+    body = [list(map(cell, row, widths_pt)) for row in cells.astype("str").fillna("").to_numpy().tolist()]
+    style = [
+        ("FONT", (0, 0), (-1, -1), FONT, CELL_PT),
+        ("GRID", (0, 0), (-1, -1), 0.4, colors.grey),
+        ("LINEBELOW", (0, 0), (-1, 0), 1, colors.black),
+        ("VALIGN", (0, 0), (-1, -1), "MIDDLE"),
+        ("TOPPADDING", (0, 1), (-1, -1), padding_pt),
+        ("BOTTOMPADDING", (0, 1), (-1, -1), padding_pt),
+    ]
+    return Table([[text(name, CELL_PT, bold=True) for name in cells], *body], widths_pt, style=style, repeatRows=1)
+
+
+def as_pdf(title: str, parts: Sequence[Flowable], *, us: bool = False) -> bytes:
+    """On US Letter or A4, with the title and the page's number at the foot of each."""
+    load_fonts()
+
+    def foot(canvas: Any, document: Any) -> None:
+        canvas.setFont(FONT, 7.5)
+        canvas.drawString(MARGIN_PT + 6, 0.6 * MARGIN_PT, f"{title} · page {document.page} · pomarium")
+
+    file = io.BytesIO()
+    margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), MARGIN_PT)
+    document = SimpleDocTemplate(file, pagesize=LETTER if us else A4, title=title, author="pomarium", **margins)
+    document.build(list(parts), onFirstPage=foot, onLaterPages=foot)
+    return file.getvalue()
