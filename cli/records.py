@@ -12,17 +12,13 @@ from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from engine.errors import PomariumError
-from engine.names import Stage
+from engine.names import Export, Stage
 
 if TYPE_CHECKING:
     from scheduler.details import Details
     from scheduler.farm import Farm
 
 OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
-
-
-class Table(StrEnum):
-    TREES = "trees"
 
 
 class DateOrder(StrEnum):
@@ -133,19 +129,16 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
 
 
 def export(
-    table: Annotated[Table, Argument(help="What to export.")],
-    out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
+    what: Annotated[Export, Argument(help="What to export.")],
+    out: Annotated[Path, Option(help="The extension picks the format: csv, xlsx, geojson, shp, zip or pdf.")],
     block: OnlyBlock = None,
     season: Annotated[int | None, Option(help="The crop of this harvest year. Default: the latest word.")] = None,
+    date: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="The survey of this day.")] = None,
 ) -> None:
     """Write stored results to a file."""
-    from scheduler.exports import as_csv, tree_table
+    from scheduler.exporting.registry import write_export
+    from scheduler.exporting.scope import Scope
     from scheduler.farm import own_farm
-    from scheduler.orchard.yields import View
 
-    if out.suffix.lower() != ".csv":
-        raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
-    content = as_csv(tree_table(own_farm(), None if block is None else [block], View(season)))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(content)
-    console.print(f"Wrote {out}")
+    scope = Scope(own_farm(), None if block is None else (block,), season, date.date() if date else None)
+    console.print(f"Wrote {', '.join(map(str, write_export(what, scope, out)))}")

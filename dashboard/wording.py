@@ -1,11 +1,11 @@
 """The records' terms in a grower's words."""
 
 import re
-from datetime import date
 
 import pandas as pd
 
 from engine.names import Flag, Stage, Standing
+from scheduler.words import day_text as day_text
 
 THINGS: dict[str, str] = {Stage.FRUIT: "fruit", Stage.BLOOM: "clusters", Stage.DORMANT: "buds"}
 STANDINGS = {Standing.COUNTED: "● Counted", Standing.UNSCANNED: "○ Not counted", Standing.MISSING: "✕ Missing"}
@@ -25,10 +25,6 @@ def plain(text: str) -> str:
     """Markdown that shows users' text as it is. The joiners stop links, emoji and icons, which ignore escapes."""
     escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
     return re.sub(r"(\\[:@]|(?<=www))(?=\S)|(\\-)(?=\\[->])", "\\g<0>\u2060", escaped)
-
-
-def day_text(day: date) -> str:
-    return f"{day.day} {day:%b %Y}"
 
 
 def survey_text(survey: pd.Series) -> str:

@@ -82,6 +82,18 @@ class Up(StrEnum):
     MINUS_X = "-x"
 
 
+class Export(StrEnum):
+    TREES = "trees"
+    FRUIT = "fruit"
+    SURVEYS = "surveys"
+    HAND_COUNTS = "hand-counts"
+    THINNING = "thinning"
+    FORECAST = "forecast"
+    ZONES = "zones"
+    REPORT = "report"
+    READINGS = "readings"
+
+
 class Preset(StrEnum):
     FAST = "fast"
     PAPER = "paper"

@@ -1,16 +1,31 @@
 """Tables for use outside pomarium."""
 
 import pandas as pd
+from sqlalchemy import Connection
 
-from db import blocks, captures, trees
+from db import captures, trees
+from scheduler.crop.ledger import Ledger, read_ledger
+from scheduler.crop.tree_crop import with_crop
 from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
-from scheduler.orchard.yields import View, in_walking_order, survey_list, tree_figures
+from scheduler.orchard.yields import View, in_walking_order, tree_figures
 
 TREE_COLUMNS = [
     *("block", "tree", "row", "position", "status", "x", "y", "lon", "lat", "date", "fruit_count"),
     *("fruit_diameter_mm", "height_m", "trunk_diameter_mm", "flags", "scan", "corrected", "tags"),
+    *(
+        "fruit_estimate",
+        "fruit_low",
+        "fruit_high",
+        "counted_by_hand",
+        "fruit_per_cm2",
+        "target",
+        "remove",
+        "model_version",
+    ),
 ]
+CROP_NAMES = {"estimate": "fruit_estimate", "low": "fruit_low", "high": "fruit_high", "load": "fruit_per_cm2"}
+BY_HAND = {"hand_count": "counted_by_hand"}  # Under its own name, the file would read back as hand counts.
 COUNT_COLUMNS = {"fruit": "fruit_count", "bloom": "cluster_count", "dormant": "bud_count"}
 
 
@@ -18,20 +33,27 @@ def tree_table(farm: Farm, names: list[str] | None = None, view: View | None = N
     """The trees of some blocks or of all, by default each as it was last surveyed."""
     view = view or View()
     with farm.database.connect() as conn:
-        known = blocks.all_blocks(conn)
-        wanted = known.index if names is None else [named_block(conn, name) for name in names]
-        table = in_walking_order(tree_figures(conn, trees.shown(conn, wanted), survey_list(conn), view))
-        places = captures.file_places(conn, wanted).dropna().set_index(["capture_id", "number"])
-        files, tags = captures.listed(conn).name, trees.all_tags(conn).groupby("tree_id").tag.agg("; ".join)
+        ledger = read_ledger(conn)
+        wanted = ledger.blocks.index if names is None else [named_block(conn, name) for name in names]
+        table = in_walking_order(tree_figures(conn, trees.shown(conn, wanted), ledger.surveys, view))
+        table = in_columns(conn, ledger, with_crop(conn, ledger, table))
+    return table[TREE_COLUMNS].rename(columns={"fruit_count": COUNT_COLUMNS[view.stage]})
+
+
+def in_columns(conn: Connection, ledger: Ledger, table: pd.DataFrame) -> pd.DataFrame:
+    """Trees `with_crop`, with all of TREE_COLUMNS."""
+    places = captures.file_places(conn, table.block_id.unique()).dropna().set_index(["capture_id", "number"])
+    files, tags = captures.listed(conn), trees.all_tags(conn).groupby("tree_id").tag.agg("; ".join)
     table = table.join(places, on=["capture_id", "number"]).assign(
-        block=table.block_id.map(known.name),
+        block=table.block_id.map(ledger.blocks.name),
         lon=table.lon.mask(table.floating).round(8),
         lat=table.lat.mask(table.floating).round(8),
-        scan=table.capture_id.map(files),
+        scan=table.capture_id.map(files.name),
+        model_version=table.capture_id.map(files.model_version),
         tags=tags,
     )
-    table = table.rename(columns={"name": "tree", "day": "date", "count": "fruit_count"})[TREE_COLUMNS]
-    return table.rename(columns={"fruit_count": COUNT_COLUMNS[view.stage]})
+    table = table.round(dict.fromkeys(CROP_NAMES, 1)).astype(dict.fromkeys(("hand_count", "target", "remove"), "Int64"))
+    return table.rename(columns={"name": "tree", "day": "date", "count": "fruit_count"} | CROP_NAMES | BY_HAND)
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

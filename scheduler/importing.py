@@ -7,6 +7,7 @@ from db.connect import writing
 from engine.errors import PomariumError, ScanError
 from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
 from engine.scan.formats import is_scan
+from scheduler.crop.hand_counts import store_hand_counts
 from scheduler.details import Details, copied_in
 from scheduler.farm import Farm
 from scheduler.orchard import blocks, count_tables
@@ -16,7 +17,7 @@ from scheduler.tables import kinds
 from scheduler.tables.read import read_table
 from scheduler.words import some_of
 
-TABLES = {kinds.BLOCKS: blocks.store_blocks, kinds.SEASONS: blocks.store_seasons}
+TABLES = {kinds.BLOCKS: blocks.store_blocks, kinds.SEASONS: blocks.store_seasons, kinds.HAND_COUNTS: store_hand_counts}
 
 
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:

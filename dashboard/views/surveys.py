@@ -35,6 +35,7 @@ MAPPED = {
     "block": "Block",
     "date": "Date",
     "fruit_diameter_mm": "Fruit size",
+    "trunk_diameter_mm": "Trunk diameter",
 }
 DATE_ORDERS = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 

@@ -68,9 +68,8 @@ def store_counts(farm: Farm, rows: pd.DataFrame, copy: Path, sha256: str, detail
 def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
     """With every column, and in `tree` each name that the row gives in any way."""
     rows = rows.reindex(columns=[column.name for column in TREE_COUNTS.columns])
-    rows = rows.astype(
-        {"block": "str", "tree": "str", "date": object, "lon": float, "lat": float, "fruit_diameter_mm": float}
-    )
+    numbers = dict.fromkeys(("lon", "lat", "fruit_diameter_mm", "trunk_diameter_mm"), float)
+    rows = rows.astype({"block": "str", "tree": "str", "date": object, **numbers})
     # Beside a row, a bare tree number is its position there.
     position = rows.position.astype("Int64").fillna(
         rows.tree.where(rows.tree.str.fullmatch(r"[0-9]{1,6}")).astype("Int64")

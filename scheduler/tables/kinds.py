@@ -117,6 +117,7 @@ TREE_COUNTS = Kind(
         Column("bud_count", "whole", ("buds", "flower buds"), limits=COUNT),
         Column("count", "whole", limits=COUNT),
         Column("fruit_diameter_mm", "number", ("fruit diameter", "fruit size"), limits=(1, 300), units=MILLIMETRES),
+        Column("trunk_diameter_mm", "number", ("trunk diameter", "trunk"), limits=(1, 2000), units=MILLIMETRES),
         Column("status", "choice", choices=("counted", "unscanned", "missing")),
     ),
     any_of=("fruit_count", "cluster_count", "bud_count", "count"),

@@ -110,6 +110,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "crop_settings",
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("changed", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["block_id"], ["blocks.id"], name=op.f("fk_crop_settings_block_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("block_id", name=op.f("pk_crop_settings")),
+    )
+    op.create_table(
         "seasons",
         sa.Column("block_id", sa.Integer(), nullable=False),
         sa.Column("year", sa.Integer(), nullable=False),
@@ -183,6 +192,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "chosen_trees",
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("seed", sa.Integer(), nullable=False),
+        sa.Column("among", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_chosen_trees_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("tree_id", "day", name=op.f("pk_chosen_trees")),
+    )
+    op.create_table(
         "counts",
         sa.Column("survey_id", sa.Integer(), nullable=False),
         sa.Column("tree_id", sa.Integer(), nullable=False),
@@ -241,6 +259,22 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("fruit", schema=None) as batch_op:
         batch_op.create_index("ix_fruit_tree", ["capture_id", "tree_number"], unique=False)
+
+    op.create_table(
+        "hand_counts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("tree", sa.String(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("hand_count", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_hand_counts_block_id")),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_hand_counts_tree_id"), ondelete="SET NULL"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_hand_counts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("hand_counts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_hand_counts_tree_id"), ["tree_id"], unique=False)
 
     op.create_table(
         "placements",

@@ -1,0 +1,1 @@
+"""From counts to decisions: calibration, forecast and thinning."""

@@ -1,0 +1,1 @@
+"""Results as files, for the command and the pages alike."""

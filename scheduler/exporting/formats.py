@@ -1,0 +1,112 @@
+"""A table as a file. For a map it needs `geometry` in degrees, or else `lon` and `lat`."""
+
+import io
+import json
+from datetime import date
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pandas as pd
+import shapefile
+import shapely
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+from pyproj import CRS
+
+from db.frames import records
+from engine.errors import PomariumError
+
+MOST_SHEET_ROWS = 1_048_575
+LONGEST_FIELD = 254  # bytes
+SHORT_NAMES = {  # A shapefile's have ten letters at most.
+    "fruit_count": "fruit_seen",
+    "cluster_count": "clusters",
+    "fruit_diameter_mm": "fruit_mm",
+    "trunk_diameter_mm": "trunk_mm",
+    "fruit_estimate": "fruit_est",
+    "counted_by_hand": "by_hand",
+    "fruit_per_cm2": "per_cm2",
+    "model_version": "model",
+    "diameter_mm": "fruit_mm",
+}
+
+
+def as_xlsx(table: pd.DataFrame, name: str) -> bytes:
+    if len(table) > MOST_SHEET_ROWS:
+        raise PomariumError(f"A spreadsheet cannot hold these {len(table):,} rows. Export CSV, or one block at a time.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet(name)
+    sheet.freeze_panes = "A2"
+    sheet.sheet_format.defaultColWidth = 15  # A date would show as ### in the usual width.
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
+        text.data_type = "s"  # Left to itself, it takes "=..." for a formula and "#N/A" for an error.
+        return text
+
+    sheet.append(list(table))
+    for row in records(table):
+        sheet.append([cell(value) for value in row.values()])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def as_geojson(table: pd.DataFrame, name: str) -> bytes:
+    """What has no place on Earth is kept, with no geometry."""
+    shapes, facts = _split(table)
+    features = [
+        {"type": "Feature", "geometry": None if shape is None else shape.__geo_interface__, "properties": row}
+        for shape, row in zip(shapely.orient_polygons(shapes), records(facts), strict=True)
+    ]
+    collection = {"type": "FeatureCollection", "name": name, "features": features}
+    return json.dumps(collection, default=str, ensure_ascii=False, allow_nan=False).encode()
+
+
+def shapefile_parts(table: pd.DataFrame) -> dict[str, bytes]:
+    """By extension."""
+    shapes, facts = _split(table)
+    files = {part: io.BytesIO() for part in ("shp", "shx", "dbf")}
+    kind = shapefile.POLYGON if "geometry" in table else shapefile.POINT
+    with shapefile.Writer(shp=files["shp"], shx=files["shx"], dbf=files["dbf"], shapeType=kind) as writer:
+        for name, column in facts.items():
+            writer.field(SHORT_NAMES.get(name, name), *_field(column.dropna()))
+        for shape, row in zip(shapes, records(facts), strict=True):
+            writer.null() if shape is None else writer.shape(shape.__geo_interface__)
+            writer.record(*(_cut(value) if isinstance(value, str) else value for value in row.values()))
+    parts = {f".{part}": file.getvalue() for part, file in files.items()}
+    return parts | {".prj": CRS.from_epsg(4326).to_wkt("WKT1_ESRI").encode(), ".cpg": b"UTF-8"}
+
+
+def as_zipped_shapefile(table: pd.DataFrame, name: str) -> bytes:
+    with ZipFile(file := io.BytesIO(), "w", ZIP_DEFLATED) as bundle:
+        for suffix, content in shapefile_parts(table).items():
+            bundle.writestr(name + suffix, content)
+    return file.getvalue()
+
+
+def _split(table: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
+    if "geometry" in table:
+        return table.geometry.to_numpy(), table.drop(columns="geometry")
+    if len(table) and table.lon.isna().all():
+        raise PomariumError("None of these has a place on Earth. Place the scans on the Scans page, or export CSV.")
+    shapes = shapely.points(table[["lon", "lat"]].to_numpy(float))
+    shapes[table.lon.isna()] = None
+    return shapes, table
+
+
+def _field(known: pd.Series) -> tuple[Any, int, int]:
+    """Its type, width and decimals."""
+    if pd.api.types.is_bool_dtype(known):
+        return "L", 1, 0
+    if pd.api.types.is_numeric_dtype(known):
+        return ("N", 9, 0) if pd.api.types.is_integer_dtype(known) else ("N", 19, 8)
+    if len(known) and isinstance(known.iloc[0], date):
+        return "D", 8, 0
+    return "C", max([1, *(len(_cut(str(text)).encode()) for text in known.unique())]), 0
+
+
+def _cut(text: str) -> str:
+    return text.encode()[:LONGEST_FIELD].decode(errors="ignore")

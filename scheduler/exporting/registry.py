@@ -1,0 +1,89 @@
+"""Every export, and the one way to it from the command and the pages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from engine.errors import PomariumError
+from engine.names import Export
+from scheduler.exporting import decisions, formats, research
+from scheduler.exporting.scope import Scope
+from scheduler.exports import as_csv, tree_table
+from scheduler.orchard.yields import View, survey_list
+
+SHEETS, MAPS = (".csv", ".xlsx"), (".geojson", ".zip", ".shp")
+WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
+    ".csv": lambda table, name: as_csv(table),
+    ".xlsx": formats.as_xlsx,
+    ".geojson": formats.as_geojson,
+    ".zip": formats.as_zipped_shapefile,
+}
+
+
+@dataclass(frozen=True)
+class Product:
+    about: str
+    table: Callable[[Scope], pd.DataFrame] | None = None
+    table_formats: tuple[str, ...] = SHEETS
+    pdf: Callable[[Scope], bytes] | None = None
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return (".pdf",) * bool(self.pdf) + self.table_formats * bool(self.table)
+
+
+def _trees(scope: Scope) -> pd.DataFrame:
+    view = View(scope.season)
+    if scope.day:
+        with scope.farm.database.connect() as conn:
+            if (made := scope.surveys(conn, survey_list(conn))).empty:
+                raise PomariumError(f"There is no survey of {scope.day}. The Surveys page lists them.")
+        view = View.of(made.iloc[-1])
+    return tree_table(scope.farm, None if scope.blocks is None else list(scope.blocks), view)
+
+
+PRODUCTS = {
+    Export.REPORT: Product("A page for each block: its forecast, map and fruit sizes", pdf=decisions.report_pdf),
+    Export.TREES: Product("Each tree, with its place, count, estimate and target", _trees, SHEETS + MAPS),
+    Export.FORECAST: Product("Each block's fruit, weight and bins, with intervals", decisions.forecast_table),
+    Export.THINNING: Product(
+        "The trees to thin, in walking order", decisions.thinning_table, SHEETS + MAPS, decisions.thinning_pdf
+    ),
+    Export.HAND_COUNTS: Product(
+        "The trees to count by hand", decisions.hand_count_table, SHEETS + MAPS, decisions.hand_count_pdf
+    ),
+    Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", decisions.zone_table, MAPS),
+    Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
+    Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
+    Export.READINGS: Product("Every sensor reading, in UTC", research.reading_table),
+}
+
+
+def export(what: Export, scope: Scope, suffix: str) -> dict[str, bytes]:
+    """The content of each file, by its extension. Only a loose shapefile has more than one."""
+    product = PRODUCTS[what]
+    if suffix not in product.suffixes:
+        raise PomariumError(
+            f"The {what} export has no such format. Give a name that ends in {', '.join(product.suffixes)}."
+        )
+    if suffix == ".pdf" and product.pdf:
+        return {suffix: product.pdf(scope)}
+    assert product.table
+    table = product.table(scope)
+    if scope.farm.is_demo:
+        table = table.assign(demo=True)
+    return formats.shapefile_parts(table) if suffix == ".shp" else {suffix: WRITERS[suffix](table, what)}
+
+
+def write_export(what: Export, scope: Scope, path: Path) -> list[Path]:
+    try:
+        files = export(what, scope, path.suffix.lower())
+    except PomariumError as error:
+        raise PomariumError(f"{path}: {error}") from error
+    path.parent.mkdir(parents=True, exist_ok=True)
+    paths = [path, *map(path.with_suffix, list(files)[1:])]
+    for each, content in zip(paths, files.values(), strict=True):
+        each.write_bytes(content)
+    return paths
