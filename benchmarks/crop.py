@@ -18,7 +18,7 @@ from benchmarks.lasting import local_m, request
 from db.connect import writing
 from engine.crop.calibration import calibrate, choose_trees
 from engine.crop.estimate import Estimate
-from engine.crop.sampling import expand, sample_of, suggest_stretches
+from engine.crop.sampling import at_ends, expand, sample_of, suggest_stretches
 from engine.training.metrics import match
 from scheduler.crop.block_crop import fruit_on
 from scheduler.exporting.scope import Scope
@@ -26,6 +26,7 @@ from scheduler.farm import Farm
 from scheduler.scans.counting import store_scan
 
 HAND_COUNTS, STRETCH_TREES, SHARE, LARGE_ROWS = 15, 10, 0.1, 200
+USED = ["row", "position", "status", "count", "doubtful", "corrected", "polliniser"]
 
 
 def stored(folder: Path, block: Block, database: Path) -> tuple[pd.DataFrame, int]:
@@ -37,31 +38,29 @@ def stored(folder: Path, block: Block, database: Path) -> tuple[pd.DataFrame, in
     trees, truth = Scope(farm).crops()[0].trees, pd.concat([truth for _, truth in rows.values()])
     ours, true = match(local_m(trees), truth[["x", "y"]].to_numpy(), 0.5)
     counts = pd.Series(truth.fruit_count.to_numpy()[true], trees.index[ours]).reindex(trees.index, fill_value=0)
-    return trees.assign(true=counts), int(truth.fruit_count.sum())
+    return trees[USED].assign(true=counts), int(truth.fruit_count.sum())
 
 
 def estimate(trees: pd.DataFrame, planted: int, seed: int) -> tuple[Estimate, dict[str, float]]:
     """The block's, and the shares of the other trees and of the rows that lie in their own intervals."""
+    trees = trees.assign(at_end=at_ends(trees))
     chosen = trees.loc[choose_trees(trees, HAND_COUNTS, seed)]
     calibration = calibrate(chosen["count"], chosen.true)
     assert calibration
     sample = sample_of(trees.assign(fruit=calibration.ratio * trees["count"]), planted, holes_are_gaps=True)
-    seen = trees.dropna(subset="count").astype({"count": float})
-    parts = {"trees held": seen.drop(chosen.index), "rows held": seen.groupby("row")[["count", "true"]].sum()}
-    return expand(fruit_on(trees, calibration), sample), {
-        name: ((calibration.ratio * each["count"] - each.true).abs() <= calibration.margin(each["count"])).mean()
-        for name, each in parts.items()
-    }
+    seen = trees.dropna(subset="count").astype({"count": float}).assign(trees=1)
+    parts = {"trees held": seen.drop(chosen.index), "rows held": seen.groupby("row")[["count", "true", "trees"]].sum()}
+    misses = {name: (calibration.ratio * each["count"] - each.true).abs() for name, each in parts.items()}
+    held = {name: (misses[name] <= calibration.row_margin(each["count"], each.trees)).mean() for name, each in parts.items()}
+    return expand(fruit_on(trees, calibration, scanned=True), sample), held
 
 
-def a_tenth(trees: pd.DataFrame, seed: int, exactly: bool) -> pd.DataFrame:
-    """The stretches that the page suggests. In a small block it suggests more, so `exactly` keeps only some of those."""
+def a_tenth(trees: pd.DataFrame, length: int, seed: int) -> pd.DataFrame:
+    """The stretches that the page suggests. For a small block it suggests more than a tenth, so some are left out."""
     rows = pd.DataFrame({"row": trees.row.unique(), "first": 1, "last": ROW_TREES})
-    stretches = suggest_stretches(rows, SHARE, STRETCH_TREES, seed)
-    if exactly:
-        stretches = stretches.sample(round(SHARE * len(rows) * ROW_TREES / STRETCH_TREES), random_state=seed)
-    first, last = (trees.row.map(stretches.groupby("row")[end].agg(how)) for end, how in (("first", "min"), ("last", "max")))
-    return trees[trees.position.astype(float).between(first, last)]
+    wanted = round(SHARE * len(rows) * ROW_TREES / length)
+    stretches = suggest_stretches(rows, SHARE, length, seed).sample(wanted, random_state=seed).groupby("row")
+    return trees[trees.position.astype(float).between(trees.row.map(stretches["first"].min()), trees.row.map(stretches["last"].max()))]
 
 
 def trials(trees: pd.DataFrame, total: int, rows: int, draws: int) -> Iterator[dict[str, Any]]:
@@ -71,15 +70,15 @@ def trials(trees: pd.DataFrame, total: int, rows: int, draws: int) -> Iterator[d
     for seed in range(draws):
         cases = {"All scanned": (trees, rows, total)}
         if rows * ROW_TREES * SHARE >= 3 * STRETCH_TREES:
-            cases["A tenth"] = a_tenth(trees, seed, exactly=True), rows, total
-        cases[f"A tenth of {LARGE_ROWS} such rows"] = a_tenth(large, seed, exactly=False), LARGE_ROWS, large.true.sum()
+            cases["A tenth"] = a_tenth(trees, STRETCH_TREES, seed), rows, total
+        cases[f"A tenth of {LARGE_ROWS} such rows"] = a_tenth(large, ROW_TREES, seed), LARGE_ROWS, large.true.sum()
         for name, (scanned, planted_rows, true) in cases.items():
             found, held = estimate(scanned, planted_rows * ROW_TREES, draws + seed)
             errors = {"error": abs(found.value / true - 1), "bias": found.value / true - 1, "margin": found.margin / true}
             yield {"case": name, **errors, "block held": found.low <= true <= found.high, **held}
 
 
-def main(draws: int = 1000, keep: Path | None = None) -> None:
+def main(draws: int = 500, keep: Path | None = None) -> None:
     """`--keep FOLDER` saves the counted scans there, which makes the next run quick. Figures are percentages."""
     with TemporaryDirectory() as scratch:
         for name, block in BLOCKS.items():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.lasting import ORIGIN_M, PLACE, counted
@@ -25,9 +26,9 @@ class Block:
 
 
 BLOCKS = {
-    "Laser, red": Block(20, FruitColour.RED, Sensor.LASER, 950_000),
-    "Laser, green": Block(8, FruitColour.GREEN, Sensor.LASER, 950_100),
-    "Phone, red": Block(8, FruitColour.RED, Sensor.PHONE, 950_200),
+    "Laser, red": Block(20, FruitColour.RED, Sensor.LASER, 960_000),
+    "Laser, green": Block(8, FruitColour.GREEN, Sensor.LASER, 960_100),
+    "Phone, red": Block(8, FruitColour.RED, Sensor.PHONE, 960_200),
 }
 
 
@@ -36,7 +37,7 @@ def counted_rows(folder: Path, block: Block) -> dict[str, tuple[Findings, pd.Dat
 
     def scan_of(row: int) -> tuple[Scan, pd.DataFrame]:
         plan = RowPlan(trees=ROW_TREES, colour=block.colour, fruit_diameter_mm=70, tree_gap_m=TREE_GAP_M)
-        place = PLACE | {"origin_m": tuple(ORIGIN_M + (0, row * ROW_GAP_M, 0))}
+        place = PLACE | {"origin_m": tuple(np.add(ORIGIN_M, (0, row * ROW_GAP_M, 0)))}
         truth = simulate(Visit(plan, block.sensor, block.seed + row, side=1, **place)).truth
         return truth.scan, truth.trees.assign(y=truth.trees.y + row * ROW_GAP_M)
 

@@ -11,6 +11,7 @@ from engine.arrays import Ints
 from engine.crop.estimate import Estimate, student_t
 
 LEAST_HAND_COUNTS = 5
+SHARED_IN_A_ROW = 0.5  # of the variance of a tree's error: its row had one light, one pass and one pruning crew
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,22 @@ class Calibration:
     mean_detected: float  # x̄
 
     def margin(self, detected: Any) -> Any:
-        """For one tree, or for the sum of a few: t · s · √(u · (1 + u/n)), with u = max(x, 1) / x̄."""
-        size = np.maximum(detected, 1) / self.mean_detected
-        return student_t(self.trees) * self.scatter * np.sqrt(size * (1 + size / self.trees))
+        """For one tree: t · s · √(u · (1 + u/n)), with u = max(x, 1) / x̄."""
+        return self.row_margin(detected, 1)
+
+    def row_margin(self, detected: Any, trees: Any) -> Any:
+        """For the sum of m trees in a row. Their errors are alike, so its first term grows by 1 + (m − 1) · ρ."""
+        size, alike = np.maximum(detected, 1) / self.mean_detected, 1 + (trees - 1) * SHARED_IN_A_ROW
+        return student_t(self.trees) * self.scatter * np.sqrt(size * (alike + size / self.trees))
+
+    def ends_margin(self, at_ends: ArrayLike, inside: ArrayLike) -> float:
+        """For the trees at a scan's ends, which no hand count speaks for.
+
+        Where they show less fruit than the rest, they may bear less, or have been seen from fewer angles. The whole
+        difference counts as one standard error.
+        """
+        ends, rest = np.asarray(at_ends, float), np.asarray(inside, float)
+        return student_t(self.trees) * self.ratio * abs(ends.sum() - len(ends) * rest.mean()) if len(rest) else 0.0
 
     def total(self, detected: float, trees: int) -> Estimate:
         """For X fruit detected on N trees, the n among them: R·X ± t · (X / x̄) · s · √((1 − n/N) / n)."""
@@ -52,11 +66,9 @@ def choose_trees(trees: pd.DataFrame, wanted: int, seed: int) -> pd.Index:
     """Trees to count by hand, from the lightest to the heaviest.
 
     Args:
-        trees: The whole block, with row, position, count, doubtful, corrected and polliniser.
+        trees: With count, at_end, doubtful, corrected and polliniser.
     """
-    places = trees.groupby("row").position
-    at_end = (trees.position == places.transform("min")) | (trees.position == places.transform("max"))
     usable = trees["count"].notna() & ~(trees.doubtful | trees.corrected | trees.polliniser)
-    inner = usable & ~at_end.fillna(False).astype(bool)
+    inner = usable & ~trees.at_end
     ranked = trees["count"][inner if inner.sum() >= LEAST_HAND_COUNTS else usable].sort_values(kind="stable")
     return ranked.index[one_from_each(len(ranked), wanted, seed)]

@@ -1,11 +1,13 @@
 """From some stretches of row to the whole block. Neighbouring trees are alike, so the stretch is the unit."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil, hypot, nan
 
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Bools
 from engine.crop.calibration import one_from_each
 from engine.crop.estimate import Estimate, student_t
 from engine.names import Standing
@@ -50,6 +52,15 @@ def sample_of(trees: pd.DataFrame, planted: int, *, holes_are_gaps: bool) -> Sam
     return Sample(pd.DataFrame({"fruit": fruit[counted], "places": places}).groupby(stretch).sum(), float(rest))
 
 
+def at_ends(trees: pd.DataFrame) -> Bools:
+    """Which trees, in walking order, are the first or the last of a run of counted ones."""
+    counted, ends = trees["count"].notna().to_numpy(), np.zeros(len(trees), bool)
+    runs = trees[counted]
+    starts = ~(_holes(pd.factorize(runs.row)[0], runs.position.to_numpy(float, na_value=np.nan)) <= LONGEST_GAP)
+    ends[counted] = starts | np.roll(starts, -1)
+    return ends
+
+
 def _holes(row: np.ndarray, position: np.ndarray) -> np.ndarray:
     """The numbers that are skipped before each tree; NaN at the start of a row, and for a tree with no number."""
     return np.where(np.diff(row, prepend=-2) == 0, np.maximum(np.diff(position, prepend=np.nan) - 1, 0), np.nan)
@@ -77,6 +88,6 @@ def suggest_stretches(rows: pd.DataFrame, share: float, length: int, seed: int) 
     pieces = []
     for row, first, last in rows[["row", "first", "last"]].to_numpy():
         edges = np.linspace(first, last + 1, max(round((last + 1 - first) / length), 1) + 1).round().astype(int)
-        pieces += [(row, start, end - 1) for start, end in zip(edges, edges[1:], strict=False)]
+        pieces += [(row, start, end - 1) for start, end in pairwise(edges)]
     chosen = one_from_each(len(pieces), max(ceil(round(share * len(pieces), 6)), FEWEST_SUGGESTED), seed)
     return pd.DataFrame(pieces, columns=["row", "first", "last"]).iloc[chosen].reset_index(drop=True)

@@ -21,7 +21,7 @@ def cross_section_cm2(trunk_diameter_mm: Any) -> Any:
 
 
 def most_fruit(settings: CropSettings, system: str, trees_per_ha: float) -> float:
-    """The cap on a tree's crop: as set, or what makes the target yield, or usual for the system. NaN if none is known."""
+    """The cap on a tree's crop: as set, or what makes the target yield, or usual for the system. Or else NaN."""
     if settings.most_fruit:
         return settings.most_fruit
     if settings.target_t_ha and settings.fruit_g and trees_per_ha > 0:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from math import hypot
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from engine.arrays import Floats
 from engine.crop.calibration import Calibration
 from engine.crop.estimate import Estimate
 from engine.crop.forecast import harvest_kg, weight_g
-from engine.crop.sampling import Sample, expand, sample_of
+from engine.crop.sampling import Sample, at_ends, expand, sample_of
 from engine.crop.settings import CropSettings
 from scheduler.crop.ledger import Ledger
 from scheduler.crop.tree_crop import growth_after, with_crop
@@ -42,7 +43,7 @@ class BlockCrop:
     block: pd.Series
     settings: CropSettings
     round: pd.Series
-    trees: pd.DataFrame  # the whole block, in walking order, `with_crop`
+    trees: pd.DataFrame  # the whole block, in walking order, `with_crop` and `at_end`
     calibration: Calibration | None
     scanned: Estimate  # the fruit on the counted trees
     sample: Sample | None  # None until the block says how many trees were planted
@@ -58,7 +59,7 @@ class BlockCrop:
         trees = self.trees[self.trees["count"].notna()]
         sums = trees.assign(trees=1, seen=trees["count"], unsure=trees["count"].mask(trees.corrected, 0).astype(float))
         sums = sums.groupby("row", sort=False)[["trees", "seen", "unsure", "estimate", "remove"]].sum(min_count=1)
-        margin = self.calibration.margin(sums.unsure) if self.calibration else np.nan
+        margin = self.calibration.row_margin(sums.unsure, sums.trees) if self.calibration else np.nan
         return sums.assign(low=(sums.estimate - margin).clip(lower=0), high=sums.estimate + margin)
 
 
@@ -70,9 +71,10 @@ def block_crop(conn: Connection, ledger: Ledger, round_id: int, shown: pd.DataFr
     listed = ledger.surveys[ledger.surveys.block_id == block.name]
     listed = listed.assign(rank=2 * (listed.round_id == round_id))
     table = with_crop(conn, ledger, tree_figures(conn, shown, listed, View(visit.season)))
+    table = table.assign(at_end=at_ends(table))
 
     calibration, sample = ledger.calibrations.get(round_id), None
-    fruit = scanned = fruit_on(table, calibration)
+    fruit = scanned = fruit_on(table, calibration, scanned=visit.source == Source.SCAN)
     if pd.notna(block.planted_trees) and block.planted_trees and table["count"].count():
         best = table.assign(fruit=table.estimate if calibration else table["count"])
         sample = sample_of(best, block.planted_trees, holes_are_gaps=(listed.source == Source.SCAN).any())
@@ -81,12 +83,14 @@ def block_crop(conn: Connection, ledger: Ledger, round_id: int, shown: pd.DataFr
     return BlockCrop(block, settings, visit, table, calibration, scanned, sample, fruit, forecast)
 
 
-def fruit_on(table: pd.DataFrame, calibration: Calibration | None) -> Estimate:
+def fruit_on(table: pd.DataFrame, calibration: Calibration | None, *, scanned: bool) -> Estimate:
+    """On the counted trees. A corrected count is a true one already."""
     if calibration is None:
         return Estimate(float(table["count"].sum()))
     seen = table["count"][~table.corrected].dropna()
-    unsure = calibration.total(float(seen.sum()), max(len(seen), 1))
-    return Estimate(unsure.value + float(table["count"][table.corrected].sum()), unsure.margin)
+    unsure, ends = calibration.total(float(seen.sum()), max(len(seen), 1)), table.at_end[seen.index]
+    more = calibration.ends_margin(seen[ends], seen[~ends]) * (scanned and calibration.trees < len(seen))
+    return Estimate(unsure.value + float(table["count"][table.corrected].sum()), hypot(unsure.margin, more))
 
 
 def _forecast(

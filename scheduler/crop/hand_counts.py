@@ -24,7 +24,7 @@ MOST_AT_ONCE = 100_000
 
 
 def store_hand_counts(conn: Connection, rows: pd.DataFrame) -> str:
-    """A tree's count replaces any of the same day. One that fits no survey is kept, for a survey that is yet to come."""
+    """A tree's count replaces any of the same day. One that fits no survey is kept, for one that is yet to come."""
     if len(rows) > MOST_AT_ONCE:
         raise PomariumError(f"There are more than {MOST_AT_ONCE:,} hand counts. Import them in parts.")
     new = rows.assign(block_id=block_ids(conn, rows.block), day=rows.date, tree_id=pd.Series(dtype="Int64"))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 from math import floor, isnan, log10, nan
 
 import numpy as np
@@ -135,7 +136,7 @@ def class_shares(found: BlockCrop, us: bool, *, boxes: bool) -> pd.DataFrame | N
         return box_classes(found.forecast.fruit_g, found.settings).rename(index=str)
     size, shares = UNITS["mm"][us], size_classes(found.forecast.fruit_g, found.settings)
     edges = [figure(size.of(mm), digits=size.digits) for mm in shares.index[1:]]
-    return shares.set_axis([f"<{edges[0]}", *map("–".join, zip(edges, edges[1:], strict=False)), f"≥{edges[-1]}"])
+    return shares.set_axis([f"<{edges[0]}", *map("–".join, pairwise(edges)), f"≥{edges[-1]}"])
 
 
 def forecast_row(found: BlockCrop) -> dict[str, object]:
@@ -172,5 +173,6 @@ def harvest_text(found: BlockCrop, us: bool) -> str:
     if isinstance(found.forecast, Forecast) and not isnan(error := forecast_error(found)):
         kg = found.forecast.kg
         held = f", and its interval {'held' if kg.low <= picked <= kg.high else 'missed'} it" * (not isnan(kg.margin))
-        words += f" The forecast, {UNITS['kg'][us].text(kg.value)}, was {abs(error):.0%} {'high' if error > 0 else 'low'}{held}."
+        side = "high" if error > 0 else "low"
+        words += f" The forecast, {UNITS['kg'][us].text(kg.value)}, was {abs(error):.0%} {side}{held}."
     return words
