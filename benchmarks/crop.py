@@ -51,7 +51,9 @@ def estimate(trees: pd.DataFrame, planted: int, seed: int) -> tuple[Estimate, di
     seen = trees.dropna(subset="count").astype({"count": float}).assign(trees=1)
     parts = {"trees held": seen.drop(chosen.index), "rows held": seen.groupby("row")[["count", "true", "trees"]].sum()}
     misses = {name: (calibration.ratio * each["count"] - each.true).abs() for name, each in parts.items()}
-    held = {name: (misses[name] <= calibration.row_margin(each["count"], each.trees)).mean() for name, each in parts.items()}
+    held = {
+        name: (misses[name] <= calibration.row_margin(each["count"], each.trees)).mean() for name, each in parts.items()
+    }
     return expand(fruit_on(trees, calibration, scanned=True), sample), held
 
 
@@ -60,7 +62,11 @@ def a_tenth(trees: pd.DataFrame, length: int, seed: int) -> pd.DataFrame:
     rows = pd.DataFrame({"row": trees.row.unique(), "first": 1, "last": ROW_TREES})
     wanted = round(SHARE * len(rows) * ROW_TREES / length)
     stretches = suggest_stretches(rows, SHARE, length, seed).sample(wanted, random_state=seed).groupby("row")
-    return trees[trees.position.astype(float).between(trees.row.map(stretches["first"].min()), trees.row.map(stretches["last"].max()))]
+    return trees[
+        trees.position.astype(float).between(
+            trees.row.map(stretches["first"].min()), trees.row.map(stretches["last"].max())
+        )
+    ]
 
 
 def trials(trees: pd.DataFrame, total: int, rows: int, draws: int) -> Iterator[dict[str, Any]]:
@@ -74,7 +80,11 @@ def trials(trees: pd.DataFrame, total: int, rows: int, draws: int) -> Iterator[d
         cases[f"A tenth of {LARGE_ROWS} such rows"] = a_tenth(large, ROW_TREES, seed), LARGE_ROWS, large.true.sum()
         for name, (scanned, planted_rows, true) in cases.items():
             found, held = estimate(scanned, planted_rows * ROW_TREES, draws + seed)
-            errors = {"error": abs(found.value / true - 1), "bias": found.value / true - 1, "margin": found.margin / true}
+            errors = {
+                "error": abs(found.value / true - 1),
+                "bias": found.value / true - 1,
+                "margin": found.margin / true,
+            }
             yield {"case": name, **errors, "block held": found.low <= true <= found.high, **held}
 
 

@@ -4,18 +4,21 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, review, scans, settings, surveys, tree, yield_map
+from dashboard.views import blocks, crop, exports, overview, review, scans, settings, surveys, tree, yield_map
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
 STYLE = "<style>[data-testid='stMainBlockContainer'] {padding: 4.5rem 2rem 3rem; max-width: 1500px}</style>"
 PAGES = {
+    "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),
+    "crop": (crop, "Crop", "nutrition"),
     "tree": (tree, "Tree", "park"),
     "scans": (scans, "Scans", "upload"),
     "surveys": (surveys, "Surveys", "event"),
     "review": (review, "Review", "flag"),
     "blocks": (blocks, "Blocks", "grid_view"),
+    "exports": (exports, "Exports", "download"),
     "settings": (settings, "Settings", "settings"),
 }
 

@@ -31,7 +31,7 @@ class Measure:
         low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
         if self.column == "change":
             return -max(-low, high, 1), max(-low, high, 1)
-        return low, max(high, low + (0.2 if self.unit == "m" else 2))
+        return low, max(high, low + (0.2 if self.unit in ("m", "pick", "load") else 2))
 
     def colours(self, values: pd.Series) -> Bytes:
         low, high = self.limits(values)
@@ -42,6 +42,10 @@ class Measure:
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
     "Change": Measure("change", "Change in {things}", scale="coolwarm_r"),  # No change is grey, not hollow.
+    "Estimate": Measure("estimate", "Estimated fruit on the tree"),
+    "Forecast": Measure("crop_kg", "Weight at harvest", "pick"),
+    "Crop load": Measure("load", "Crop load", "load"),
+    "To thin": Measure("remove", "Fruit to remove"),
     "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter", "mm"),
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),

@@ -10,6 +10,8 @@ from sqlalchemy import Connection
 
 from dashboard.layout import lay_out
 from db import blocks, captures, jobs, trees
+from scheduler.crop.ledger import Ledger, read_ledger
+from scheduler.crop.tree_crop import with_crop
 from scheduler.farm import Farm
 from scheduler.orchard import yields
 from scheduler.orchard.yields import View
@@ -54,8 +56,12 @@ def all_tags(farm: Farm) -> pd.DataFrame:
     return _cached(farm, revisions(farm), trees.all_tags)
 
 
+def ledger(farm: Farm) -> Ledger:
+    return _cached(farm, revisions(farm), read_ledger)
+
+
 @lru_cache(maxsize=16)
-def _cached(farm: Farm, at: Revisions, query: Callable[[Connection], pd.DataFrame]) -> pd.DataFrame:
+def _cached(farm: Farm, at: Revisions, query: Callable[[Connection], Any]) -> Any:
     return ask(farm, query)
 
 
@@ -68,7 +74,9 @@ def block_trees(farm: Farm, at: Revisions) -> pd.DataFrame:
 
 @lru_cache(maxsize=12)
 def figures(farm: Farm, at: Revisions, view: View) -> pd.DataFrame:
-    return ask(farm, yields.tree_figures, block_trees(farm, at), all_surveys(farm), view)
+    return ask(
+        farm, with_crop, ledger(farm), ask(farm, yields.tree_figures, block_trees(farm, at), all_surveys(farm), view)
+    )
 
 
 def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.DataFrame:

@@ -80,12 +80,15 @@ def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
     sizes = trees.fruit_diameter_mm.round()
     text = (
         (trees["count"].astype("str") + f" {things}").fillna("not counted").mask(gone, "missing")
+        + (", about " + trees.estimate.round().astype("Int64").astype("str") + " in all").fillna("")
         + (" (was " + trees.before.astype("str") + ")").fillna("")
         + sizes.map({mm: f", {size.text(mm)}" for mm in sizes.dropna().unique()}).astype("str").fillna("")
     )
     marks = {"i": trees.index, "n": trees.name, "t": text, "x": trees.map_lon, "y": trees.map_lat}
     colours = {
-        f"c{n}": each.colours(trees[each.column]) @ [1 << 16, 1 << 8, 1] for n, each in enumerate(MEASURES.values())
+        f"c{n}": each.colours(trees[each.column]) @ [1 << 16, 1 << 8, 1]
+        for n, each in enumerate(MEASURES.values())
+        if n == 0 or trees[each.column].notna().any()
     }
     return pd.DataFrame(marks | colours | {"d": trees.doubtful.astype(int), "g": gone.astype(int)})
 

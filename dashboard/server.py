@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from dashboard.app import show_app
-from dashboard.data import warm_up
+from dashboard.crop_data import warm_up
 from dashboard.layer_data import layer_routes
 from engine.errors import PomariumError
 from scheduler.farm import Farm

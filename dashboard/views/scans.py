@@ -101,6 +101,8 @@ def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:
         with st.container(horizontal=True):
             if st.button("Show on the map", icon=":material/map:"):
                 widgets.go_to("map", block=scan.block_id, view=View.of(scan))
+            if scan.stage == Stage.FRUIT and pd.notna(scan.block_id) and st.button("Forecast and thinning"):
+                widgets.go_to("crop", block=scan.block_id)
             with st.popover("Remove", icon=":material/delete:"):
                 st.write(f"This deletes {plain(scan['name'])} and its counts. It cannot be undone.")
                 if st.button("Remove this scan", key=f"remove_{scan_id}"):

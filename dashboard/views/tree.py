@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
+from dashboard.crop.thinning import tree_crop
 from dashboard.units import converted, figure, unit
 from dashboard.wording import FLAGS, STANDINGS, THINGS, day_text, plain, survey_text
 from db import surveys, trees
@@ -41,6 +42,7 @@ def show(farm: Farm) -> None:
             st.info("○ This survey did not cover it." if survey_id else "○ No survey has covered it yet.")
         else:
             _figures(farm, tree_id, seen)
+            tree_crop(farm, tree, seen)
         if st.toggle("Correct this tree", key="correct", bind="query-params"):
             _corrections(farm, tree, tags, survey_id)
         if seen is not None and seen.sizes_mm and not seen.corrected:

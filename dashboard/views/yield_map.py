@@ -13,6 +13,7 @@ from dashboard.layer_data import SATELLITE_STYLE, satellite_tiles, trees_url
 from dashboard.units import converted, figure, unit
 from dashboard.wording import STANDINGS, THINGS, day_text, survey_text
 from db import captures
+from engine.names import Stage
 from scheduler.exports import as_csv, tree_table
 from scheduler.farm import Farm
 from scheduler.orchard.totals import block_totals
@@ -47,6 +48,9 @@ def show(farm: Farm) -> None:
         return
     totals, things = block_totals(trees, blocks), THINGS[view.stage]
     _totals(totals.sum(min_count=1), things, against)
+    if view.stage == Stage.FRUIT and trees["count"].count():
+        label, address = "From these counts to a forecast and a thinning list", {"block": str(used.block_id.iloc[-1])}
+        st.page_link(widgets.page("crop"), label=label, icon=":material/nutrition:", query_params=address)
     _map(trees, blocks, trees_url(at, view, against, st.session_state["settings"].us_units), things, against)
     st.caption(_caption(trees, used))
     if len(blocks) > 1:
@@ -169,6 +173,7 @@ def _tree_table(farm: Farm, trees: pd.DataFrame, blocks: pd.DataFrame, view: Vie
         "name": "Tree",
         "status": "Status",
         "count": THINGS[view.stage].capitalize(),
+        **({"estimate": unit("").column("Estimate")} if trees.estimate.count() else {}),
         **({"change": NumberColumn("Change", format="%+d")} if against else {}),
         "fruit_diameter_mm": unit("mm").column("Fruit size"),
         "height_m": unit("m").column("Height"),

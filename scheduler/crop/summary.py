@@ -116,6 +116,11 @@ def amounts(found: BlockCrop, us: bool) -> dict[str, Estimate]:
     return figures
 
 
+def sum_apart(parts: list[Estimate]) -> Estimate:
+    """Of estimates whose errors are independent."""
+    return Estimate(sum(each.value for each in parts), float(np.linalg.norm([each.margin for each in parts])))
+
+
 def farm_total(crops: Iterable[BlockCrop], name: str, us: bool) -> Estimate:
     """One of the `amounts`, over the blocks that have it.
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 from db import jobs
 from db.connect import writing
@@ -39,12 +40,22 @@ DEMO_BLOCKS = {
 }
 
 
+def truth_file(farm: Farm, block: str, year: int, row: int | str) -> Path:
+    """What the simulator put on a row's trees: east_m, north_m, fruit_count and fruit_g, all of its fruit together."""
+    return farm.folder / "simulated" / f"{block}-{year}-{row}.csv"
+
+
 def queue_demo(farm: Farm) -> None:
     """Queue what is not yet made. It yields to any scan, so each row is counted before the next is made."""
     today = date.today()
     year = {"year": today.year - (today.month < 10)}  # the last whole season
     work: list[tuple[str, str, dict[str, object]]] = [
-        (SIMULATE_ROW, f"Simulating {name}, row {row}", {"block": name, "row": row})
+        (
+            SIMULATE_ROW,
+            f"Simulating {name}, row {row}{', a year before' * ago}",
+            {"block": name, "row": row, "ago": ago},
+        )
+        for ago in (0, 1)
         for name, block in DEMO_BLOCKS.items()
         for row in range(1, block.rows + 1)
     ]

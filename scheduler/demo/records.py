@@ -5,15 +5,14 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pyproj import Transformer
 from sqlalchemy import Connection
 
 from engine.names import System
+from scheduler.demo.crop import crop_records
 from scheduler.demo.plan import DEMO_BLOCKS, TREE_GAP_M, UTM_32N
 from scheduler.details import Details
-from scheduler.exports import tree_table
 from scheduler.farm import Farm
 from scheduler.importing import take_in
 
@@ -23,7 +22,9 @@ def simulate_records(
 ) -> Callable[[Connection], None]:
     year = request["year"]
     give(farm, "simulated-outlines.geojson", json.dumps(_outlines()))
-    for name, table in {"blocks": _blocks(), "seasons": _seasons(year), "counts": _last_crop(farm, year - 1)}.items():
+    for name, table in {"blocks": _blocks(), "seasons": _seasons(year)}.items():
+        give(farm, f"simulated-{name}.csv", table.to_csv(index=False))
+    for name, table in crop_records(farm, year).items():
         give(farm, f"simulated-{name}.csv", table.to_csv(index=False))
     return lambda conn: None
 
@@ -46,7 +47,8 @@ def _outlines() -> dict[str, Any]:
 
 def _blocks() -> pd.DataFrame:
     table = pd.DataFrame({"block": list(DEMO_BLOCKS), "timezone": "Europe/Berlin", "system": System.TALL_SPINDLE})
-    return table.assign(cultivar=table.block.str.removeprefix("Demo "))
+    planted = [block.rows * block.trees for block in DEMO_BLOCKS.values()]
+    return table.assign(cultivar=table.block.str.removeprefix("Demo "), planted_trees=planted)
 
 
 def _seasons(year: int) -> pd.DataFrame:
@@ -57,13 +59,3 @@ def _seasons(year: int) -> pd.DataFrame:
         for y in (year - 1, year)
     ]
     return pd.DataFrame(rows)
-
-
-def _last_crop(farm: Farm, year: int) -> pd.DataFrame:
-    """As a scanning service might have sent it. Apples bear in turns, so a heavy tree was lighter the year before."""
-    trees = tree_table(farm, list(DEMO_BLOCKS)).dropna(subset="fruit_count")
-    usual = trees.groupby("block").fruit_count.transform("mean").astype(float)
-    expected = 0.9 * usual * (usual / trees.fruit_count.astype(float).clip(lower=10)) ** 0.3
-    return trees[["block", "row", "position"]].assign(
-        date=f"{year}-08-22", fruit=np.random.default_rng(0).poisson(expected)
-    )

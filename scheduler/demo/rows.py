@@ -9,31 +9,38 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from engine.crop.forecast import weight_g
 from engine.scan.write import write_labelled
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
-from scheduler.demo.plan import DEMO_BLOCKS, HEADING_DEG, TREE_GAP_M, UTM_32N
+from scheduler.demo.plan import DEMO_BLOCKS, HEADING_DEG, TREE_GAP_M, UTM_32N, truth_file
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
 
 
 def simulate_row(farm: Farm, request: dict[str, Any], report: Callable[[float], None]) -> Callable[[Connection], None]:
-    block, row = DEMO_BLOCKS[request["block"]], request["row"]
+    """A year ago, a few more trees stood, and the rows were scanned from one side."""
+    block, row, ago = DEMO_BLOCKS[request["block"]], request["row"], request["ago"]
     plan = RowPlan(
         trees=block.trees,
         colour=block.colour,
         fruit_diameter_mm=block.fruit_diameter_mm + 3 * math.sin(row),
         tree_gap_m=TREE_GAP_M,
+        season=ago,
+        felled=(3 * row,) * (row % 3 == 2 and not ago),
     )
-    origin_m = (*block.place_m(0, row), 180.0)
-    truth = simulate(
-        Visit(plan, seed=block.seed + row, spacing_m=0.006, heading_deg=HEADING_DEG, origin_m=origin_m, epsg=UTM_32N)
-    ).truth
+    origin_m, year = (*block.place_m(0, row), 180.0), request["year"] - ago
+    place: dict[str, Any] = {"heading_deg": HEADING_DEG, "origin_m": origin_m, "epsg": UTM_32N}
+    truth = simulate(Visit(plan, seed=block.seed + row, spacing_m=0.006, side=ago, **place)).truth
     report(0.7)
+    fruit_g = truth.fruit.groupby("tree_id").diameter_mm.agg(lambda each_mm: weight_g(each_mm).sum())
+    trees = truth.trees.assign(east_m=truth.trees.x + origin_m[0], north_m=truth.trees.y + origin_m[1])
+    (kept := truth_file(farm, request["block"], year, row)).parent.mkdir(exist_ok=True)
+    trees.assign(fruit_g=trees.tree_id.map(fruit_g)).to_csv(kept)
     with TemporaryDirectory(dir=farm.folder) as scratch:
-        path = Path(scratch) / f"simulated-{block.colour}-row-{row}.laz"
+        path = Path(scratch) / f"simulated-{block.colour}-row-{row}-{year}.laz"
         write_labelled(path, truth.scan, truth.labels)
         with path.open("rb") as file:
-            take_in(farm, file, Details(path.name, request["block"], date(request["year"], 8, 20)))
+            take_in(farm, file, Details(path.name, request["block"], date(year, 8, 20)))
     return lambda conn: None

@@ -1,0 +1,40 @@
+"""What the pages read of the crop, cached like the rest by the blocks' revisions."""
+
+from functools import lru_cache
+
+import pandas as pd
+
+from dashboard import data
+from scheduler.crop.block_crop import BlockCrop, block_crop
+from scheduler.farm import Farm
+
+
+def crop_of(farm: Farm, round_id: int) -> BlockCrop:
+    return _crop_of(farm, data.revisions(farm, [data.ledger(farm).rounds.block_id[round_id]]), round_id)
+
+
+@lru_cache(maxsize=256)
+def _crop_of(farm: Farm, at: data.Revisions, round_id: int) -> BlockCrop:
+    return data.ask(farm, block_crop, data.ledger(farm), round_id)
+
+
+def season_crops(farm: Farm, season: int | None = None, block_id: int | None = None) -> list[BlockCrop]:
+    """The best word on each block in a season, or on one block in each season."""
+    ledger = data.ledger(farm)
+    blocks = ledger.blocks.index if block_id is None else [block_id]
+    best = [ledger.rounds_of(each, season, calibrated_first=True).drop_duplicates("season") for each in blocks]
+    return [crop_of(farm, round_id) for rounds in best for round_id in rounds.index]
+
+
+def seasons(farm: Farm) -> list[int]:
+    """The latest with a crop comes first."""
+    rounds = data.ledger(farm).rounds
+    ranked = pd.DataFrame({"crop": rounds["rank"] == 2, "season": rounds.season}).sort_values(["crop", "season"])
+    return ranked.season[::-1].drop_duplicates().tolist()
+
+
+def warm_up(farm: Farm) -> None:
+    """Read what the map and the Overview show, before anyone asks for it."""
+    data.warm_up(farm)
+    for season in seasons(farm)[:1]:
+        season_crops(farm, season)
