@@ -27,9 +27,13 @@ LINKS = {  # each page, and what shows that it has answered
     "Review": "Nothing needs a look",
     "Blocks": "All blocks",
     "Settings": "Count all scans again",
+    "Overview": "Needs attention",
+    "Crop": "One-page report",
+    "Exports": "Make the file",
     "Tree": "History",
     "Yield map": "Download CSV",
 }
+TABS = {"Hand counts": "15 of 15", "Forecast": "How the forecasts did", "Thinning": "Print the list"}
 COLOURS = {"Fruit size": "Fruit diameter, mm", "Count": "Fruit on the tree"}
 # The click and the wait are both in the page, so that the time holds nothing of Playwright's own.
 TIMED = """async ([control, sign]) => {
@@ -51,7 +55,21 @@ def plant(farm: Farm, count: int) -> float:
         counts = trees.assign(date=f"{year}-08-20", fruit=rng.poisson(90, count), fruit_size=rng.normal(70, 4, count))
         counts["status"] = np.where(felled < 0.01 * age, "missing", "counted")
         take_in(farm, io.BytesIO(counts.round(7).to_csv(index=False).encode()), Details(f"{year}.csv"))
-    return (time.perf_counter() - start) / len(SEASONS)
+    seconds = (time.perf_counter() - start) / len(SEASONS)
+    _calibrate(farm, trees[(felled > 0.05) & (trees.row == 1)].groupby("block").head(15), count)
+    return seconds
+
+
+def _calibrate(farm: Farm, chosen: pd.DataFrame, count: int) -> None:
+    """With what else a forecast and a thinning list need."""
+    names = chosen.assign(tree=[f"1-{position}" for position in chosen.position])[["block", "tree"]]
+    blocks, rng = names[["block"]].drop_duplicates(), np.random.default_rng(1)
+    tables = [blocks.assign(system="tall-spindle", planted_trees=count // len(blocks), area_ha=1.7)]
+    for year in SEASONS:
+        tables.append(names.assign(date=f"{year}-08-21", hand_count=rng.poisson(115, len(names))))
+        tables.append(blocks.assign(year=year, full_bloom=f"{year}-04-24", harvest=f"{year}-09-15", harvest_kg=1e5))
+    for table in tables:
+        take_in(farm, io.BytesIO(table.to_csv(index=False).encode()), Details("table.csv"))
 
 
 def time_round(page: Page) -> dict[str, float]:
@@ -60,7 +78,11 @@ def time_round(page: Page) -> dict[str, float]:
         control = page.get_by_role(role, name=name).first  # type: ignore[arg-type]
         return float(page.evaluate(TIMED, [control.element_handle(), sign]))
 
-    seconds = {name: timed("link", name, sign) for name, sign in LINKS.items()}
+    seconds = {}
+    for name, sign in LINKS.items():
+        seconds[name] = timed("link", name, sign)
+        if name == "Crop":
+            seconds |= {f"Crop: {tab}": timed("tab", tab, sign) for tab, sign in TABS.items()}
     seconds["Change of colour"] = max(timed("radio", name, sign) for name, sign in COLOURS.items())
     box = page.get_by_test_id("stDeckGlJsonChart").bounding_box()
     assert box

@@ -8,7 +8,10 @@ from dashboard.views import blocks, crop, exports, overview, review, scans, sett
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
-STYLE = "<style>[data-testid='stMainBlockContainer'] {padding: 4.5rem 2rem 3rem; max-width: 1500px}</style>"
+STYLE = """<style>
+[data-testid='stMainBlockContainer'] {padding: 4.5rem min(2rem, 4vw) 3rem; max-width: 1500px}
+[data-testid='stPageLink'] :is(span, div, p) {white-space: normal}
+</style>"""
 PAGES = {
     "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),

@@ -5,7 +5,7 @@ from datetime import date
 
 
 def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

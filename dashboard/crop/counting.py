@@ -67,9 +67,11 @@ def _usual_day(found: BlockCrop) -> date:
 
 def _typed(farm: Farm, found: BlockCrop, tree_id: int, day: date, key: str) -> None:
     """Each is stored as it is typed, since a phone loses its connection between the rows."""
+    old = data.ledger(farm).used_in(found.round.name).query("tree_id == @tree_id")
     if (count := st.session_state[key]) is None:
-        delete_hand_counts(farm, data.ledger(farm).used_in(found.round.name).query("tree_id == @tree_id").index)
+        delete_hand_counts(farm, old.index)
         return
+    day = max(old.day, default=day)  # A count that is put right keeps its day.
     try:
         st.session_state["hand_said"] = _save(farm, found, found.trees.name[tree_id], day, count)
     except PomariumError as error:
@@ -90,11 +92,11 @@ def _progress(farm: Farm, found: BlockCrop, sheet: pd.DataFrame) -> None:
         st.success(f"{done} There are {each.ratio:.2f} fruit for each one seen.")
     else:
         st.info(f"{done} Each is saved as you type it. Calibration starts at {LEAST_HAND_COUNTS}.")
-    with pieces.line():
+    with st.container(horizontal=True, vertical_alignment="center"):
         pieces.step_link(found, Step.FORECAST, "Forecast")
         pieces.step_link(found, Step.THINNING, "Thinning list")
-        if st.button("Choose anew", type="tertiary", icon=":material/casino:", help="The counts so far are kept."):
-            widgets.attempt(partial(draw_trees, farm, found))
+    if st.button("Choose anew", icon=":material/casino:", help="The counts so far are kept."):
+        widgets.attempt(partial(draw_trees, farm, found))
 
 
 def _other_ways(farm: Farm, found: BlockCrop, day: date) -> None:
@@ -120,7 +122,7 @@ def stored(farm: Farm, block_id: int) -> None:
         "hand_count": "By hand",
         "detected": unit("").column("Seen"),
     }
-    unused = own.unused.count()
+    unused = int(own.unused.count())
     with st.expander(f"All of this block's hand counts{f' ({unused} not used)' * (unused > 0)}"):
         key = widgets.pick_row(own, columns | {"unused": "Not used, since"}, key=f"hand_{hash(tuple(own.index))}")
         if st.button("Delete the ticked one", disabled=key is None, icon=":material/delete:"):

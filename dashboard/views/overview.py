@@ -31,7 +31,7 @@ def show(farm: Farm) -> None:
     if crops:
         _totals(crops, len(blocks))
     st.subheader("Needs attention", anchor=False)
-    with st.container(gap=None):
+    with st.container(gap="xsmall"):
         for item in (items := needs_attention(farm, season, crops)):
             st.page_link(
                 widgets.page(item.page), label=item.words, icon=f":material/{item.icon}:", query_params=item.address

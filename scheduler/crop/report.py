@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from reportlab.platypus import Flowable, Image, KeepInFrame
 
+from engine.names import Standing
 from engine.orchard.poses import flatten
 from scheduler import printing
 from scheduler.crop import summary
@@ -15,7 +16,7 @@ from scheduler.orchard.places import area_ha
 from scheduler.units import UNITS
 from scheduler.words import counted, day_text
 
-CHARTS_IN = (7.0, 4.6)
+CHARTS_IN = (7.0, 6.4)
 
 
 def report(found: BlockCrop, us: bool) -> list[Flowable]:
@@ -31,7 +32,9 @@ def report(found: BlockCrop, us: bool) -> list[Flowable]:
     ]
     figures = {"Fruit on the trees": found.fruit} | summary.amounts(found, us)
     cells = [(name, summary.rounded(each.value), summary.range_text(each)) for name, each in figures.items()]
-    notes = [summary.basis_text(found), f"{counted((trees.status == 'missing').sum(), 'tree')} missing."]
+    notes = [summary.basis_text(found)]
+    if missing := (trees.status == Standing.MISSING).sum():
+        notes.append(f"{counted(missing, 'tree')} missing.")
     if isinstance(found.forecast, Forecast):
         notes.append(f"The mean fruit should weigh {UNITS['g'][us].text(found.forecast.mean_g)} at harvest.")
     if trees.target.notna().any():
@@ -49,7 +52,7 @@ def report(found: BlockCrop, us: bool) -> list[Flowable]:
 
 def _charts(found: BlockCrop, us: bool) -> io.BytesIO:
     figure, shares = Figure(CHARTS_IN, layout="constrained"), summary.class_shares(found, us, boxes=us)
-    axes = figure.subplots(1 + (shares is not None), squeeze=False, height_ratios=[2, 1][: 1 + (shares is not None)])
+    axes = figure.subplots(1 + (shares is not None), squeeze=False, height_ratios=[3, 1][: 1 + (shares is not None)])
     trees, plan = found.trees[found.trees.fruit.notna()], axes[0, 0]
     if len(trees) and trees.lon.notna().all() and trees.floating.nunique() == 1:
         places = flatten(trees[["lon", "lat"]])

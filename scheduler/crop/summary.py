@@ -45,9 +45,15 @@ def caveats(found: BlockCrop) -> list[Caveat]:
     """What keeps a block's figures from being final."""
     visit, forecast, all_of = found.round, found.forecast, []
     if found.calibration is None:
-        more = max(LEAST_HAND_COUNTS - found.trees.hand_count.count(), 0)
+        more = max(LEAST_HAND_COUNTS - int(found.trees.hand_count.count()), 0)
         advice = f"Leaves hide fruit. Count {found.settings.hand_counts} trees by hand"
-        all_of.append(Caveat(UNCALIBRATED, f"{advice}{f' (at least {more} more)' * (0 < more < 5)}.", Step.HAND_COUNTS))
+        all_of.append(
+            Caveat(
+                UNCALIBRATED,
+                f"{advice}{f' (at least {more} more)' * (0 < more < LEAST_HAND_COUNTS)}.",
+                Step.HAND_COUNTS,
+            )
+        )
     if found.sample is None:
         all_of.append(Caveat("counted trees only", "Say how many trees were planted.", Step.ESTIMATE))
     elif found.sample.rest and len(found.sample.stretches) < LEAST_STRETCHES:
@@ -90,7 +96,7 @@ def basis_text(found: BlockCrop) -> str:
     if each := found.calibration:
         words += f" On {each.trees} trees counted by hand there were {each.ratio:.2f} fruit for each one seen."
     if found.sample and found.sample.rest:
-        words += f" They are {found.sample.share:.0%} of the block, and stand for the rest of it."
+        words += f" The survey covers {found.sample.share:.0%} of the block, and stands for the rest."
     return words
 
 
