@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def counted_rows(folder: Path, block: Block) -> dict[str, tuple[Findings, pd.Dat
 
     def scan_of(row: int) -> tuple[Scan, pd.DataFrame]:
         plan = RowPlan(trees=ROW_TREES, colour=block.colour, fruit_diameter_mm=70, tree_gap_m=TREE_GAP_M)
-        place = PLACE | {"origin_m": tuple(np.add(ORIGIN_M, (0, row * ROW_GAP_M, 0)))}
+        place: dict[str, Any] = PLACE | {"origin_m": tuple(np.add(ORIGIN_M, (0, row * ROW_GAP_M, 0)))}
         truth = simulate(Visit(plan, block.sensor, block.seed + row, side=1, **place)).truth
         return truth.scan, truth.trees.assign(y=truth.trees.y + row * ROW_GAP_M)
 

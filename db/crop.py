@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, Float, delete, func, insert, select
 
 from db.blocks import mark_changed
 from db.frames import among, insert_rows, read
@@ -41,6 +41,14 @@ def trunks_in(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
     """Columns: survey_id, tree_id, trunk_diameter_mm."""
     query = select(CountRow.survey_id, CountRow.tree_id, CountRow.trunk_diameter_mm)
     return read(conn, query.where(among(CountRow.survey_id, survey_ids), CountRow.trunk_diameter_mm.is_not(None)))
+
+
+def trunk_means(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
+    """Indexed by survey: its `trees` that have a height, those `measured` at the trunk, and the means of both."""
+    means = (func.avg(each, type_=Float).label(each.name) for each in (CountRow.height_m, CountRow.trunk_diameter_mm))
+    counts = func.count(CountRow.height_m).label("trees"), func.count(CountRow.trunk_diameter_mm).label("measured")
+    query = select(CountRow.survey_id, *counts, *means).where(among(CountRow.survey_id, survey_ids))
+    return read(conn, query.group_by(CountRow.survey_id)).set_index("survey_id")
 
 
 def sizes_in(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from scheduler.farm import Farm
 
 WEIGHED_FRUIT = 30
 WHOLE = ("hand_counts", "most_fruit", "earliest_days", "zones")
-GROUPS = {  # each setting's label, unit and help
+GROUPS: dict[str, dict[str, tuple[str, str, str | None]]] = {  # each setting's label, unit and help
     "Thinning": {
         "load_per_cm2": ("Crop load", "load", "Of trunk cross-section. Young trees carry two thirds of the default."),
         "most_fruit": ("Most fruit on a tree", "", "If empty: from the next two, or else by the training system."),

@@ -43,15 +43,11 @@ def hand_counts(farm: Farm, found: BlockCrop) -> None:
             pieces.download(farm, found, Export.HAND_COUNTS, ".pdf", "Print the sheet")
     with st.container(horizontal=True):
         for tree in sheet.itertuples():
-            key, now = f"hand_{found.round.name}_{tree.Index}_{tree.hand_count}", tree.hand_count
-            st.number_input(
-                plain(tree.name),
-                *(0, MOST_FRUIT, None if pd.isna(now) else int(now)),
-                key=key,
-                on_change=_typed,
-                args=(farm, found, tree.Index, day, key),
-                width=150,
-            )
+            key, now = f"hand_{tree.Index}", None if pd.isna(tree.hand_count) else int(tree.hand_count)
+            if st.session_state.get(key) != now:  # Setting it each time would wipe what is being typed.
+                st.session_state[key] = now
+            typed = partial(_typed, farm, found, tree.Index, day, key)
+            st.number_input(plain(tree.name), 0, MOST_FRUIT, None, key=key, on_change=typed, width=150)
     if len(sheet):
         _progress(farm, found, sheet)
     with st.expander("Another tree, or a file"):

@@ -21,7 +21,9 @@ def thinning(farm: Farm, found: BlockCrop) -> None:
     if pd.isna(cap) and pd.isna(found.block.system):
         pieces.ask_system(farm, found)
     if trees.target.isna().all():
-        pieces.step_link(found, Step.SETTINGS, "No trunk was measured. Set the most fruit that a tree should carry")
+        pieces.step_link(
+            found, Step.SETTINGS, "No trunk was measured well. Set the most fruit that a tree should carry"
+        )
         return
     heavy = thinning_list(found)
     with st.container(horizontal=True):
@@ -31,6 +33,9 @@ def thinning(farm: Farm, found: BlockCrop) -> None:
     if found.calibration is None:
         st.warning(FLOOR)
         pieces.step_link(found, Step.HAND_COUNTS, "Count some trees by hand first")
+    if trees.trunk_mm.isna().all():
+        words = "No trunk was measured well, so all trees have one target. Add diameters from callipers"
+        st.page_link(widgets.page("surveys"), label=words, icon=":material/info:", query_params={"tab": "Add counts"})
     if pd.notna(found.round.thinned) and found.round["last"] < found.round.thinned:
         st.info("This survey was made before the block's thinning day.")
     rule = f"{load.text(found.settings.load_per_cm2)} of trunk{f', and at most {cap:,.0f} fruit' * pd.notna(cap)}"

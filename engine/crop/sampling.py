@@ -46,7 +46,7 @@ def sample_of(trees: pd.DataFrame, planted: int, *, holes_are_gaps: bool) -> Sam
     goes_on = _holes(row[counted], position[counted]) <= LONGEST_GAP
     # Where no tree is known, places are as often empty as in the stretches. A known tree is no empty place.
     places = 1 + np.diff(empty[counted], prepend=0) * goes_on * unknown / max(rest, 1)
-    stretch = np.cumsum(~goes_on)
+    stretch = np.cumsum(np.where(goes_on, 0, 1))
     if rest < min((1 - NEARLY_ALL) * (places.sum() + rest), places.sum() / stretch[-1]):
         stretch = counted  # What is left is an odd tree here and there, not another stretch.
     return Sample(pd.DataFrame({"fruit": fruit[counted], "places": places}).groupby(stretch).sum(), float(rest))

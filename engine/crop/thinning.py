@@ -14,6 +14,12 @@ MOST_FRUIT: dict[str, int] = {
     System.FRUITING_WALL: 80,
     System.OPEN_VASE: 500,
 }
+LEAST_MEASURED, MOST_SLENDER = 0.75, 90  # of a scan's trunks; a tree's height over its trunk's diameter
+
+
+def trunks_are_sound(measured_share: Any, height_m: Any, trunk_diameter_mm: Any) -> Any:
+    """By a survey's means. A noisy scan misses many and halves the rest, whose targets would strip the trees."""
+    return (measured_share >= LEAST_MEASURED) & (1000 * height_m <= MOST_SLENDER * trunk_diameter_mm)
 
 
 def cross_section_cm2(trunk_diameter_mm: Any) -> Any:

@@ -66,6 +66,12 @@ def _trunks_mm(conn: Connection, ledger: Ledger, survey: pd.Series, own: "pd.Ser
     recent = known.day.between(survey.day - TRUNK_AGE, survey.day + timedelta(30)) & ~known.withdrawn
     better = (known.stage == Stage.DORMANT) | (known.source == Source.TABLE)
     others = known[(known.block_id == survey.block_id) & recent & better & (known.index != survey.name)]
+    if scans := [*others.index[others.source == Source.SCAN], *[survey.name] * (survey.source == Source.SCAN)]:
+        means = crop.trunk_means(conn, scans).astype(float)
+        noisy = means.index[
+            ~thinning.trunks_are_sound(means.measured / means.trees, means.height_m, means.trunk_diameter_mm)
+        ]
+        others, own = others.drop(noisy, errors="ignore"), own * (np.nan if survey.name in noisy else 1)
     if len(others):
         trunks = crop.trunks_in(conn, others.index).join(others.order, on="survey_id").sort_values("order")
         latest = trunks.groupby("tree_id").trunk_diameter_mm.last().reindex(own.index)

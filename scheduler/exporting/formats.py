@@ -72,7 +72,9 @@ def shapefile_parts(table: pd.DataFrame) -> dict[str, bytes]:
     kind = shapefile.POLYGON if "geometry" in table else shapefile.POINT
     with shapefile.Writer(shp=files["shp"], shx=files["shx"], dbf=files["dbf"], shapeType=kind) as writer:
         for name, column in facts.items():
-            writer.field(SHORT_NAMES.get(name, name), *_field(column.dropna()))
+            writer.field(SHORT_NAMES.get(name, name), *(field := _field(column.dropna())))
+            if field[0] == "C":
+                facts = facts.assign(**{name: column.astype("str").fillna("")})
         for shape, row in zip(shapes, records(facts), strict=True):
             writer.null() if shape is None else writer.shape(shape.__geo_interface__)
             writer.record(*(_cut(value) if isinstance(value, str) else value for value in row.values()))

@@ -65,7 +65,7 @@ def reading_table(scope: Scope) -> pd.DataFrame:
     span_s = [int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in years]
     tables = [pd.DataFrame(columns=["time", "sensor"], dtype="str")]
     with scope.farm.database.connect() as conn:
-        for sensor_id, name in research.sensors_in(conn, scope.blocks and scope.block_ids(conn)).items():
+        for sensor_id, name in research.sensors_in(conn, scope.block_ids(conn) if scope.blocks else None).items():
             long = research.readings_of(conn, sensor_id, *span_s)
             long = long.assign(repeat=long.groupby(["time_s", "quantity"]).cumcount())
             wide = long.pivot(index=["time_s", "repeat"], columns="quantity", values="value").reset_index()

@@ -205,3 +205,13 @@ def test_a_trunk_from_the_winter_scan_sets_the_target(orchard, grower):
     orchard.scan(trunk_diameter_mm=58.0)
 
     assert set(grower.crop().trees.target) == {118}
+
+
+def test_trunks_that_a_noisy_scan_halves_set_no_target(orchard, grower):
+    orchard.scan(trunk_diameter_mm=28.0)
+    grower.give(system="tall-spindle")
+
+    assert set(grower.crop().trees.target) == {120}
+
+    grower.give(tree=["1-1", "1-2"], date="2025-03-01", bud_count=200, trunk_diameter_mm=28)
+    assert grower.crop().trees.target[:3].tolist() == [37, 37, 120]

@@ -108,7 +108,8 @@ def test_the_report_is_one_page_in_the_farms_units_with_its_name_intact(farm):
 
 
 def test_every_export_writes_each_of_its_formats(orchard, grower, farm, pomarium, tmp_path):
-    orchard.scan(gone="position == 12", trunk_diameter_mm=15.0)
+    orchard.scan(gone="position == 12")
+    change_settings(farm, 1, most_fruit=10)
     orchard.dormant_scan()
     grower.count(counts=[30] * 5)
 
@@ -121,6 +122,7 @@ def test_every_export_writes_each_of_its_formats(orchard, grower, farm, pomarium
     assert surveys.groupby("stage").fruit_estimate.sum().to_dict() == {"dormant": 0, "fruit": 19 * 30}
     assert set(fruit.groupby("tree").size()) == {20}
     assert set(fruit.model_version) == set(surveys.model_version) == {"made-up"}
+    assert through_gdal(tmp_path / "trees.shp")[0].tags.isna().all()
     assert len(through_gdal(tmp_path / "thinning.shp")[0]) == 19
 
 

@@ -27,7 +27,7 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
     page.set_viewport_size({"width": 390, "height": 800})
     expect(page.get_by_text("Each is saved as you type it")).to_be_visible()
     for done in range(5):
-        box = page.get_by_role("spinbutton", name="R1-T").nth(done)
+        box = page.get_by_test_id("stNumberInputField").nth(done)
         box.fill(str(150 + 10 * done))
         box.press("Enter")
         expect(page.get_by_role("alert").filter(has_text=f"{done + 1} of ")).to_be_visible()
