@@ -1,6 +1,5 @@
 """pomarium import, recount and export"""
 
-import os
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.scores import rescore_after_import
 from engine.errors import PomariumError
 from engine.names import Export, Stage
 
@@ -28,7 +28,9 @@ class DateOrder(StrEnum):
 
 
 def import_files(
-    files: Annotated[list[Path], Argument(help="Scans, outlines or tables.", exists=True, dir_okay=False)],
+    files: Annotated[
+        list[Path], Argument(help="Scans, outlines, tables or loggers' files.", exists=True, dir_okay=False)
+    ],
     block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
     date: Annotated[
         datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: today.")
@@ -37,7 +39,12 @@ def import_files(
     row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
     first_tree: Annotated[int | None, Option(min=0, max=99_999, help="The lowest position in it. Default: 1.")] = None,
     reverse: Annotated[bool, Option("--reverse", help="That tree is at the scan's east or north end.")] = False,
-    column: Annotated[list[str] | None, Option(help="A table's heading for a column of ours: count=Apples.")] = None,
+    column: Annotated[
+        list[str] | None, Option(help="What a column holds: count=Apples, soil_temperature=Temp or ignore=Temp.")
+    ] = None,
+    timezone: Annotated[
+        str | None, Option(help="For readings that state none: Europe/Rome, or -05:00. Default: the block's.")
+    ] = None,
     date_order: Annotated[DateOrder | None, Option(help="For dates that read in more than one way.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
@@ -51,39 +58,33 @@ def import_files(
 
     from scheduler.details import Details, Start
     from scheduler.farm import own_farm
+    from scheduler.importing import own_name
 
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
-    columns = {ours.strip(): theirs for ours, _, theirs in (each.partition("=") for each in column or [])}
+    pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
+    reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
     farm, failed = own_farm(), False
     for path in files:
-        name = os.fsencode(path.name).decode(errors="replace")  # A memory card's names may not be UTF-8.
+        name = own_name(path.name)
         try:
             _import(
                 farm,
                 path,
-                Details(
-                    name, block, date.date() if date else None, stage, units, up, device, start, columns, date_order
-                ),
+                Details(name, block, date.date() if date else None, stage, units, up, device, start, *reading),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
+    rescore_after_import(farm)
     raise Exit(int(failed))
 
 
 def _import(farm: "Farm", path: Path, details: "Details") -> None:
-    from scheduler.importing import take_in
-    from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
+    from scheduler.importing import opened, take_in
     from scheduler.scans.intake import cancel, stored_scan
     from scheduler.worker import see_through
 
-    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
-    file = (
-        bundle_shapefile({each.name: each.read_bytes() for each in beside})
-        if path.suffix.lower() == ".shp"
-        else path.open("rb")
-    )
-    with progress_bar(f"Importing {details.name}") as report, file:
+    with progress_bar(f"Importing {details.name}") as report, opened(path) as file:
         receipt = take_in(farm, file, details)
         if receipt.job_id is not None:
             try:

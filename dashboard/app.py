@@ -4,7 +4,22 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, crop, exports, overview, review, scans, settings, surveys, tree, yield_map
+from dashboard.views import (
+    blocks,
+    crop,
+    exports,
+    overview,
+    pruning,
+    review,
+    scans,
+    scores,
+    sensors,
+    settings,
+    surveys,
+    system,
+    tree,
+    yield_map,
+)
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
@@ -15,15 +30,26 @@ STYLE = """<style>
 PAGES = {
     "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),
-    "crop": (crop, "Crop", "nutrition"),
+    "crop": (crop, "Forecast and thinning", "nutrition"),
     "tree": (tree, "Tree", "park"),
+    "scores": (scores, "Pruning scores", "content_cut"),
+    "pruning": (pruning, "One pruning", "content_cut"),
     "scans": (scans, "Scans", "upload"),
     "surveys": (surveys, "Surveys", "event"),
     "review": (review, "Review", "flag"),
+    "sensors": (sensors, "Sensors", "sensors"),
     "blocks": (blocks, "Blocks", "grid_view"),
     "exports": (exports, "Exports", "download"),
     "settings": (settings, "Settings", "settings"),
+    "system": (system, "System", "schedule"),
 }
+SECTIONS = {
+    "Crop": ["overview", "map", "crop", "tree"],
+    "Pruning": ["scores", "pruning", "sensors"],
+    "Records": ["scans", "surveys", "review", "blocks", "exports"],
+    "Setup": ["settings", "system"],
+}
+LINKED_ONLY = {"pruning"}
 
 
 def show_app(farm: Farm) -> None:
@@ -31,12 +57,19 @@ def show_app(farm: Farm) -> None:
     st.html(STYLE)
     pages = {
         name: st.Page(
-            partial(view.show, farm), title=title, icon=f":material/{icon}:", url_path=name, default=name == "map"
+            partial(view.show, farm),
+            title=title,
+            icon=f":material/{icon}:",
+            url_path=name,
+            default=name == "map",
+            visibility="hidden" if name in LINKED_ONLY else "visible",
         )
         for name, (view, title, icon) in PAGES.items()
     }
     st.session_state.update(pages=pages, settings=read_settings(farm))
-    page = st.navigation(list(pages.values()), position="top")
+    page = st.navigation(
+        {section: [pages[name] for name in names] for section, names in SECTIONS.items()}, position="top"
+    )
     if done := st.session_state.pop("done", None):
         st.toast(done)
     if farm.is_demo:

@@ -29,3 +29,7 @@ def plain(text: str) -> str:
 
 def survey_text(survey: pd.Series) -> str:
     return f"{day_text(survey.day)}, {survey.stage} {survey.source}"
+
+
+def quantity_text(quantity: str) -> str:
+    return "Light (PAR)" if quantity == "par" else quantity.replace("_", " ").capitalize()

@@ -8,14 +8,14 @@ from shapely.geometry import mapping
 from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from db import blocks, trees
+from db import blocks, captures, trees
 from db.connect import writing
 from db.frames import records
 from engine.errors import PomariumError
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.orchard import naming
-from scheduler.orchard.naming import RowChange, name_new_trees, tidy_name
+from scheduler.orchard.naming import RowChange, ensure_trees, name_new_trees, tidy_name
 from scheduler.orchard.outlines import as_outline
 from scheduler.orchard.places import LON_LAT, outline_holding
 from scheduler.orchard.tallying import retally
@@ -36,6 +36,14 @@ def named_block(conn: Connection, name: str) -> int:
 def block_ids(conn: Connection, names: "pd.Series[str]") -> "pd.Series[int]":
     """A new name makes a new block."""
     return names.map({name: blocks.ensure_block(conn, tidy_name(name, "block")) for name in names.unique()}).astype(int)
+
+
+def with_tree_ids(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """Add `block_id` and `tree_id` to rows that name a `block`, and perhaps a `tree`. New names make new ones."""
+    rows = rows.assign(block_id=block_ids(conn, rows.block), tree_id=pd.Series(None, rows.index, "Int64"))
+    for block_id, own in rows.dropna(subset="tree").groupby("block_id"):
+        rows.loc[own.index, "tree_id"] = ensure_trees(conn, block_id, own.tree)
+    return rows
 
 
 def store_blocks(conn: Connection, rows: pd.DataFrame) -> str:
@@ -82,21 +90,25 @@ def _set_outlines(conn: Connection, outlines: dict[int, shapely.Geometry]) -> No
         blocks.update_block(conn, block_id, outline=mapping(area))
         blocks.locate_block(conn, block_id, area.centroid.x, area.centroid.y)
     west, south, east, north = shapely.total_bounds(list(outlines.values())).tolist()
-    follow_outlines(conn, trees.within(conn, (west, south), (east, north)))
+    tables = [trees.within(conn, (west, south), (east, north)), *(trees.of_block(conn, each) for each in outlines)]
+    follow_outlines(conn, pd.concat(tables)[lambda table: ~table.index.duplicated()])
 
 
 def follow_outlines(conn: Connection, placed: pd.DataFrame) -> None:
     """Move trees into the blocks whose outlines hold them. They keep their names, unless those are taken there."""
     known, moved = blocks.all_blocks(conn), []
-    for block_id, own in placed[~placed.floating].groupby("block_id"):
+    for block_id, own in placed[~placed.floating & placed.lon.notna()].groupby("block_id"):
         homes = outline_holding(known, own[LON_LAT].to_numpy(), block_id).set_axis(own.index)
         for home, arriving in own[homes.fillna(block_id) != block_id].groupby(homes):
             there = trees.of_block(conn, home)
             change = arriving[["key", "row", "position"]].assign(block_id=home)
             if arriving.row.dropna().isin(there.row).any() or arriving.key.dropna().isin(there.key).any():
-                change = change.assign(key=None, row=None, position=None)
+                own_name = naming.has_own_name(arriving) & ~arriving.key.isin(there.key)
+                change = change.assign(key=change.key.where(own_name), row=None, position=None)
             trees.update_trees(conn, change)
             moved += [*arriving.index, *name_new_trees(conn, home, floating=False)]
+            blocks.mark_changed(conn, [block_id])
+    captures.follow_trees(conn, captures.that_found(conn, moved))
     retally(conn, moved)
 
 

@@ -33,6 +33,8 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("payload", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("lane", sa.String(), nullable=False),
+        sa.Column("again", sa.Boolean(), nullable=False),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("status", sa.String(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
@@ -62,6 +64,36 @@ def upgrade() -> None:
         sa.Column("value", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_settings")),
     )
+    op.create_table(
+        "sources",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=True),
+        sa.Column("stored_at", sa.DateTime(), nullable=False),
+        sa.Column("choices", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("found", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("readings", sa.BigInteger(), nullable=False),
+        sa.Column("added", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sources")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("sources", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sources_sha256"), ["sha256"], unique=False)
+
+    op.create_table(
+        "uplinks",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("door", sa.String(), nullable=False),
+        sa.Column("device", sa.String(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("fault", sa.String(), nullable=True),
+        sa.Column("raw", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uplinks")),
+    )
+    with op.batch_alter_table("uplinks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_uplinks_fault"), ["fault"], unique=False)
+        batch_op.create_index(batch_op.f("ix_uplinks_received_at"), ["received_at"], unique=False)
+
     op.create_table(
         "captures",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -119,6 +151,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("block_id", name=op.f("pk_crop_settings")),
     )
     op.create_table(
+        "scoring",
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("thresholds", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("learned", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_scoring_block_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("block_id", name=op.f("pk_scoring")),
+    )
+    op.create_table(
         "seasons",
         sa.Column("block_id", sa.Integer(), nullable=False),
         sa.Column("year", sa.Integer(), nullable=False),
@@ -129,6 +169,16 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_seasons_block_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("block_id", "year", name=op.f("pk_seasons")),
     )
+    op.create_table(
+        "sensor_aliases",
+        sa.Column("folded_name", sa.String(), nullable=False),
+        sa.Column("sensor_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["sensor_id"], ["sensors.id"], name=op.f("fk_sensor_aliases_sensor_id")),
+        sa.PrimaryKeyConstraint("folded_name", name=op.f("pk_sensor_aliases")),
+    )
+    with op.batch_alter_table("sensor_aliases", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sensor_aliases_sensor_id"), ["sensor_id"], unique=False)
+
     op.create_table(
         "surveys",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -277,6 +327,15 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_hand_counts_tree_id"), ["tree_id"], unique=False)
 
     op.create_table(
+        "hourly",
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("start_s", sa.BigInteger(), nullable=False),
+        sa.Column("good_until_s", sa.BigInteger(), nullable=False),
+        sa.Column("means", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["channel_id"], ["channels.id"], name=op.f("fk_hourly_channel_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("channel_id", "start_s", name=op.f("pk_hourly")),
+    )
+    op.create_table(
         "placements",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("sensor_id", sa.Integer(), nullable=False),
@@ -295,6 +354,48 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_placements_block_id"), ["block_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_placements_sensor_id"), ["sensor_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_placements_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
+        "portions",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("source_id", sa.Integer(), nullable=True),
+        sa.Column("channel_id", sa.Integer(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=False),
+        sa.Column("last_s", sa.BigInteger(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["channel_id"], ["channels.id"], name=op.f("fk_portions_channel_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["source_id"], ["sources.id"], name=op.f("fk_portions_source_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_portions")),
+    )
+    with op.batch_alter_table("portions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_portions_source_id"), ["source_id"], unique=False)
+        batch_op.create_index("ix_portions_span", ["channel_id", "last_s"], unique=False)
+
+    op.create_table(
+        "prunings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=True),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("crew", sa.String(), nullable=True),
+        sa.Column("leaf_out", sa.Date(), nullable=True),
+        sa.Column("removed_share", sa.Double(), nullable=True),
+        sa.Column("notes", sa.String(), nullable=True),
+        sa.Column("judgement", sa.String(), nullable=True),
+        sa.Column("rule_score", sa.Double(), nullable=True),
+        sa.Column("scan_angles_deg", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("scan_angles_before_deg", sa.JSON(none_as_null=True), nullable=True),
+        sa.CheckConstraint("(block_id IS NULL) <> (tree_id IS NULL)", name="block_or_tree"),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_prunings_block_id")),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_prunings_tree_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_prunings")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("prunings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_prunings_block_id"), ["block_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_prunings_tree_id"), ["tree_id"], unique=False)
 
     op.create_table(
         "readings",
@@ -346,3 +447,61 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_tags_tree_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("tree_id", "tag", name=op.f("pk_tags")),
     )
+    op.create_table(
+        "scores",
+        sa.Column("pruning_id", sa.Integer(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("date", sa.Date(), nullable=False),
+        sa.Column("light", sa.String(), nullable=False),
+        sa.Column("angle", sa.String(), nullable=False),
+        sa.Column("microclimate", sa.String(), nullable=False),
+        sa.Column("f", sa.Double(), nullable=True),
+        sa.Column("alpha", sa.Double(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("valid", sa.Boolean(), nullable=False),
+        sa.Column("g", sa.Double(), nullable=True),
+        sa.Column("cv", sa.Double(), nullable=True),
+        sa.Column("cv0", sa.Double(), nullable=True),
+        sa.Column("tau", sa.Double(), nullable=True),
+        sa.Column("tau0", sa.Double(), nullable=True),
+        sa.Column("q", sa.Double(), nullable=True),
+        sa.Column("r_t", sa.Double(), nullable=True),
+        sa.Column("r_h", sa.Double(), nullable=True),
+        sa.Column("too_open", sa.Boolean(), nullable=False),
+        sa.Column("light_sensors", sa.Integer(), nullable=False),
+        sa.Column("limbs", sa.Integer(), nullable=False),
+        sa.Column("air_sensors", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["pruning_id"], ["prunings.id"], name=op.f("fk_scores_pruning_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("pruning_id", "day", name=op.f("pk_scores")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "standings",
+        sa.Column("pruning_id", sa.Integer(), nullable=False),
+        sa.Column("season", sa.Integer(), nullable=False),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("days", sa.Integer(), nullable=False),
+        sa.Column("sensed", sa.Boolean(), nullable=False),
+        sa.Column("rules_only", sa.Boolean(), nullable=False),
+        sa.Column("rests_on_air", sa.Boolean(), nullable=False),
+        sa.Column("learned", sa.Boolean(), nullable=False),
+        sa.Column("light", sa.String(), nullable=False),
+        sa.Column("angle", sa.String(), nullable=False),
+        sa.Column("microclimate", sa.String(), nullable=False),
+        sa.Column("scored_s", sa.Double(), nullable=False),
+        sa.Column("stamp", sa.BigInteger(), nullable=False),
+        sa.Column("first_s", sa.BigInteger(), nullable=False),
+        sa.Column("end_s", sa.BigInteger(), nullable=False),
+        sa.Column("due_s", sa.BigInteger(), nullable=True),
+        sa.Column("why", sa.String(), nullable=False),
+        sa.Column("measures", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("digests", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pruning_id"], ["prunings.id"], name=op.f("fk_standings_pruning_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pruning_id", name=op.f("pk_standings")),
+    )
+    with op.batch_alter_table("standings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_standings_scored_s"), ["scored_s"], unique=False)

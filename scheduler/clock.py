@@ -1,0 +1,109 @@
+"""Timed work. APScheduler only supplies the clock: when a re-score is due is read from the job table.
+
+So a server that was off or asleep catches up at once, and two servers queue it once between them.
+"""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from sqlalchemy import Connection
+
+from db import blocks, hourly, jobs
+from db.connect import utc_now, writing
+from db.models.system import Status
+from scheduler.farm import Farm
+from scheduler.inbox import sweep_inbox
+from scheduler.scores.asking import RESCORE, last_run, queue_rescore, rescore_soon
+from scheduler.settings import read_settings
+
+TICK = timedelta(seconds=2)
+DAY_S = 86_400
+
+
+@dataclass(frozen=True)
+class Timed:
+    """Times are UTC."""
+
+    name: str
+    last_run: datetime | None = None
+    next_run: datetime | None = None
+    outcome: str = ""
+    failure: str | None = None
+    busy: bool = False
+
+
+_sweeps: dict[Farm, Timed] = {}  # Kept here, since a record of each would write to the disk every few seconds.
+_seen: dict[Farm, tuple[object, int | None]] = {}
+
+
+@contextmanager
+def running_clock(farm: Farm) -> Iterator[None]:
+    logging.getLogger("apscheduler.scheduler").setLevel(
+        logging.ERROR
+    )  # It warns of each tick that a big file holds up.
+    clock = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+    for work in (queue_if_due, sweep):
+        clock.add_job(work, "interval", [farm], seconds=TICK.total_seconds(), next_run_time=datetime.now(UTC))
+    clock.start()
+    try:
+        yield
+    finally:
+        clock.shutdown()
+
+
+def queue_if_due(farm: Farm) -> None:
+    """Also after a change to a block, its trees, a placement or the readings of past days, wherever it was made.
+
+    Live readings wait for the timed run, since their day is not over.
+    """
+    every, (seen, seen_arrival) = _interval(farm), _seen.get(farm, (None, None))
+    with farm.database.connect() as conn:
+        records, due = (blocks.revisions(conn), hourly.pulse(conn)), _is_due(conn, every)
+        arrival = hourly.newest_arrival(conn, time.time() - DAY_S)
+    changed = records != seen or arrival not in (None, seen_arrival)
+    if changed or due:
+        with writing(farm.database) as conn:
+            if changed or _is_due(conn, every):  # Another server may have just queued it.
+                queue_rescore(conn)
+        _seen[farm] = records, arrival
+
+
+def _interval(farm: Farm) -> timedelta:
+    return timedelta(minutes=read_settings(farm).rescore_minutes)
+
+
+def _is_due(conn: Connection, every: timedelta) -> bool:
+    job = jobs.find_by_key(conn, RESCORE)
+    return job is None or (job.status not in jobs.OPEN and abs(utc_now() - job.created_at) >= every)
+
+
+def sweep(farm: Farm) -> None:
+    outcome, failure = _sweeps[farm].outcome if farm in _sweeps else "", None
+    try:
+        if taken := sweep_inbox(farm):
+            outcome = f"Files taken when there last were any: {taken:,}."
+            rescore_soon(farm)
+    except Exception as error:
+        failure = f"The inbox could not be read ({error}). The log has the details."
+        raise
+    finally:
+        _sweeps[farm] = Timed("Inbox", utc_now(), utc_now() + TICK, outcome, failure)
+
+
+def timed_jobs(farm: Farm) -> list[Timed]:
+    with farm.database.connect() as conn:
+        job, (ended, outcome) = jobs.find_by_key(conn, RESCORE), last_run(conn)
+    rescoring = Timed(
+        "Re-scoring",
+        ended,
+        job.created_at + _interval(farm) if job else utc_now(),
+        outcome,
+        failure=job.message if job and job.status == Status.FAILED else None,
+        busy=job is not None and job.status in jobs.OPEN,
+    )
+    return [rescoring, _sweeps.get(farm, Timed("Inbox"))]
