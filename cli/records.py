@@ -133,7 +133,7 @@ def export(
     what: Annotated[Export, Argument(help="What to export.")],
     out: Annotated[Path, Option(help="The extension picks the format: csv, xlsx, geojson, shp, zip or pdf.")],
     block: OnlyBlock = None,
-    season: Annotated[int | None, Option(help="The crop of this harvest year. Default: the latest word.")] = None,
+    season: Annotated[int | None, Option(help="The harvest year. Default: the latest; for records, all.")] = None,
     date: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="The survey of this day.")] = None,
 ) -> None:
     """Write stored results to a file."""

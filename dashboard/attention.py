@@ -8,11 +8,15 @@ import pandas as pd
 
 from dashboard import data
 from dashboard.wording import plain
+from db import sensors
 from db.models.system import Status
 from scheduler.crop.block_crop import BlockCrop
 from scheduler.crop.ledger import RECOUNTED
 from scheduler.crop.summary import Caveat, Step, caveats
 from scheduler.farm import Farm
+from scheduler.scores.cases import lacking
+from scheduler.scores.listing import needing_attention
+from scheduler.sensors.health import sensor_states
 from scheduler.words import counted, some_of
 
 OVERLOADED = 0.05  # of a block's fruit is over its trees' targets
@@ -28,7 +32,14 @@ class Item:
 
 def needs_attention(farm: Farm, season: int | None, crops: list[BlockCrop]) -> list[Item]:
     """The most pressing first."""
-    return [*_files(farm), *_thinning(crops), *_estimates(crops), *_blocks(farm, season, crops)]
+    return [
+        *_files(farm),
+        *_thinning(crops),
+        *_prunings(farm),
+        *_sensors(farm),
+        *_estimates(crops),
+        *_blocks(farm, season, crops),
+    ]
 
 
 def _files(farm: Farm) -> Iterator[Item]:
@@ -54,13 +65,35 @@ def _thinned_since(found: BlockCrop) -> bool:
     return pd.notna(found.round.thinned) and found.round["last"] < found.round.thinned <= pd.Timestamp.now().date()
 
 
+def _prunings(farm: Farm) -> Iterator[Item]:
+    """Those of the latest season: nothing can be done about older ones."""
+    listed = data.all_prunings(farm, data.score_pulse(farm))
+    listed, blocks = listed[listed.season == listed.season.max()], data.all_blocks(farm)
+    for verdict, own in needing_attention(listed).groupby("verdict", sort=False):
+        words = f"**{counted(len(own), 'pruning')}: {verdict}.** In {plain(some_of(list(own.block.unique()), 2))}."
+        one = len(own) == 1
+        yield Item(words, "pruning" if one else "scores", "content_cut", {"pruning": str(own.index[0])} if one else {})
+    for block_id, need in lacking(blocks[blocks.index.isin(listed.block_id.unique())]).items():
+        words = f"**{plain(blocks.name[block_id])}: prunings are not scored** until you give {need}."
+        yield Item(words, "blocks", "warning", {"block": str(block_id)})
+
+
+def _sensors(farm: Farm) -> Iterator[Item]:
+    for state, own in sensor_states(farm).groupby("state").sensor.unique().items():
+        words = f"**{counted(len(own), 'sensor')} {state}:** {plain(some_of(list(own), 3))}."
+        yield Item(words, "sensors", "sensors_off", {"part": "coverage"})
+    channels, placed = data.ask(farm, sensors.channels), data.ask(farm, sensors.placements)
+    if loose := channels.sensor_id[~channels.sensor_id.isin(placed.sensor_id)].nunique():
+        yield Item(f"**{counted(loose, 'sensor')} with no place.** Say where each hangs.", "sensors", "wrong_location")
+
+
 def _estimates(crops: list[BlockCrop]) -> Iterator[Item]:
     """Blocks that lack the same thing share a line, which leads to the first of them."""
-    lacking = defaultdict[Caveat, list[BlockCrop]](list)
+    alike = defaultdict[Caveat, list[BlockCrop]](list)
     for found in crops:
         for each in caveats(found):
-            lacking[each].append(found)
-    for each, own in lacking.items():
+            alike[each].append(found)
+    for each, own in alike.items():
         names = plain(some_of([found.block["name"] for found in own], 2))
         yield Item(f"**{names}: {each.label}.** {each.advice}", "crop", "warning", _address(own[0], each.step))
 

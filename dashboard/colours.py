@@ -46,6 +46,7 @@ class Measure:
         return self.colours(values) @ np.array([1 << 16, 1 << 8, 1], np.int64)
 
 
+SCORE = Measure("score", "Pruning score", fixed=(0, 1))
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
     "Change": Measure("change", "Change in {things}", scale="coolwarm_r"),  # No change is grey, not hollow.
@@ -56,8 +57,8 @@ MEASURES = {
     "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter", "mm"),
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),
+    "Pruning score": SCORE,
 }
-SCORE = Measure("score", "Pruning score", fixed=(0, 1))
 
 
 def legend_html(measure: Measure, trees: pd.DataFrame, unit: Unit, things: str) -> str:

@@ -9,12 +9,13 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from dashboard.layout import lay_out
-from db import blocks, captures, jobs, trees
+from db import blocks, captures, jobs, scores, trees
 from scheduler.crop.ledger import Ledger, read_ledger
 from scheduler.crop.tree_crop import with_crop
 from scheduler.farm import Farm
 from scheduler.orchard import yields
 from scheduler.orchard.yields import View
+from scheduler.scores.listing import latest_scores, pruning_list
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -80,10 +81,23 @@ def figures(farm: Farm, at: Revisions, view: View) -> pd.DataFrame:
 
 
 def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.DataFrame:
-    """`figures` with the count `before`, and the `change` from it."""
+    """`figures` with the count `before`, the `change` from it, and the `score` of that season's pruning."""
     table = figures(farm, at, view)
     before = figures(farm, at, against)["count"] if against else pd.Series(None, table.index, "Int64")
-    return table.assign(before=before, change=table["count"] - before)
+    seasons = yields.surveys_in(all_surveys(farm), view).season if view.visit else [view.season]
+    scored, _ = latest_scores(all_prunings(farm, score_pulse(farm)), (key for key, _ in at), max(seasons, default=None))
+    return table.assign(before=before, change=table["count"] - before, score=scored.score)
+
+
+def score_pulse(farm: Farm) -> object:
+    """Cheap, and different after any change to prunings or scores."""
+    with farm.database.connect() as conn:
+        return blocks.revisions(conn), scores.pulse(conn)
+
+
+@lru_cache(maxsize=2)
+def all_prunings(farm: Farm, at: object) -> pd.DataFrame:
+    return ask(farm, pruning_list)
 
 
 def warm_up(farm: Farm) -> None:

@@ -82,6 +82,7 @@ def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
         (trees["count"].astype("str") + f" {things}").fillna("not counted").mask(gone, "missing")
         + (", about " + trees.estimate.round().astype("Int64").astype("str") + " in all").fillna("")
         + (" (was " + trees.before.astype("str") + ")").fillna("")
+        + (", pruning " + trees.score.dropna().round(2).astype("str")).reindex(trees.index, fill_value="")
         + sizes.map({mm: f", {size.text(mm)}" for mm in sizes.dropna().unique()}).astype("str").fillna("")
     )
     marks = {"i": trees.index, "n": trees.name, "t": text, "x": trees.map_lon, "y": trees.map_lat}

@@ -91,6 +91,7 @@ class Export(StrEnum):
     FORECAST = "forecast"
     ZONES = "zones"
     REPORT = "report"
+    SCORES = "scores"
     READINGS = "readings"
 
 

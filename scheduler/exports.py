@@ -1,5 +1,7 @@
 """Tables for use outside pomarium."""
 
+from collections.abc import Iterable, Iterator
+
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -61,3 +63,9 @@ def as_csv(table: pd.DataFrame) -> bytes:
     text = [name for name in table if pd.api.types.is_string_dtype(table[name].dropna())]
     inert = {name: table[name].astype("str").str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for name in text}
     return table.assign(**inert).to_csv(index=False).encode("utf-8-sig")
+
+
+def csv_parts(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
+    """One file from tables with the same columns, so that a long one need not be held whole."""
+    for index, table in enumerate(tables):
+        yield as_csv(table).partition(b"\n")[2] if index else as_csv(table)

@@ -5,15 +5,19 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import crop_data, data, widgets
 from dashboard.colours import MEASURES
 from dashboard.crop import pieces
 from dashboard.units import unit
 from engine.crop.estimate import student_t
 from scheduler.crop.block_crop import BlockCrop
+from scheduler.crop.summary import UNCALIBRATED
 from scheduler.farm import Farm
+from scheduler.scores.listing import latest_scores
+from scheduler.words import counted
 
 NO_TAG = "(no tag)"
+LEAST_POINTS = 5  # for a correlation
 
 
 def compare(farm: Farm, found: BlockCrop) -> None:
@@ -34,6 +38,44 @@ def compare(farm: Farm, found: BlockCrop) -> None:
     table, shown = tagged.fillna({"tag": NO_TAG}) if by == "tag" else trees, unit(measure.unit)
     title = shown.title(measure.legend.format(things="fruit", Things="Fruit"))
     _means(shown.of(table[measure.column].astype(float)).set_axis(table[by].rename("name")).dropna(), by, title)
+    _against_pruning(farm, found)
+
+
+def _against_pruning(farm: Farm, found: BlockCrop) -> None:
+    listed, season = data.all_prunings(farm, data.score_pulse(farm)), int(found.round.season)
+    with pieces.line():
+        st.subheader(f"The crop of {season} against pruning", anchor=False)
+        labels = {season - 1: f"The season before ({season - 1})", season: f"The same season ({season})"}
+        pruned = widgets.choose("Pruned in", "pruned", labels, season - 1, width=240)
+    of_trees, of_blocks = latest_scores(listed, data.all_blocks(farm).index, pruned)
+    trees = of_trees.join(found.trees[["name", "fruit"]], how="inner")
+    _scatter(trees, "Fruit on the tree" if found.calibration else f"Fruit, {UNCALIBRATED}", "tree")
+    blocks = [each for each in crop_data.season_crops(farm, season) if each.calibration and each.counted]
+    means = {each.block.name: (each.block["name"], each.scanned.value / each.counted) for each in blocks}
+    blocks_scored = of_blocks.join(pd.DataFrame.from_dict(means, "index", columns=["name", "fruit"]), how="inner")
+    if blocks_scored.score.count() > 1:
+        _scatter(blocks_scored, "Fruit a tree, in whole blocks", "block")
+    elif not trees.score.count():
+        words = f"None of this block's trees has a scored pruning of its own in {pruned}"
+        st.page_link(widgets.page("scores"), label=words, icon=":material/content_cut:")
+
+
+def _scatter(scored: pd.DataFrame, title: str, thing: str) -> None:
+    if (points := scored[["name", "score", "fruit", "verdict"]].dropna()).empty:
+        return
+    encoding = {
+        "x": {"field": "score", "type": "quantitative", "title": "Pruning score", "scale": {"domain": [0, 1]}},
+        "y": {"field": "fruit", "type": "quantitative", "title": title},
+        "color": {"field": "verdict", "title": None, "legend": {"orient": "bottom"}},
+        "shape": {"field": "verdict", "title": None},
+        "tooltip": [{"field": "name"}, {"field": "score", "format": ".2f"}, {"field": "fruit", "format": ".0f"}],
+    }
+    st.vega_lite_chart(
+        points, {"mark": {"type": "point", "filled": True, "size": 90}, "encoding": encoding}, height=320
+    )
+    varied = len(points) >= LEAST_POINTS and points[["score", "fruit"]].nunique().min() > 1
+    link = f" The correlation is {points.score.corr(points.fruit):+.2f}, which is not proof of cause." if varied else ""
+    st.caption(f"{counted(len(points), thing)}.{link}")
 
 
 def _means(values: "pd.Series[float]", by: str, title: str) -> None:

@@ -48,9 +48,7 @@ def download(farm: Farm, found: BlockCrop, what: Export, suffix: str, label: str
     scope = Scope(farm, (found.block["name"],), day=found.round["last"], source=found.round.source)
     name = re.sub(r"\W+", "-", f"{what} {found.block['name']} {found.round['last']}") + suffix
     icon = f":material/{'print' if suffix == '.pdf' else 'download'}:"
-    st.download_button(
-        label, lambda: export(what, scope, suffix)[suffix], name, icon=icon, on_click="ignore", **options
-    )
+    st.download_button(label, lambda: export(what, scope, suffix), name, icon=icon, on_click="ignore", **options)
 
 
 def ask_size(farm: Farm, found: BlockCrop, question: str) -> None:

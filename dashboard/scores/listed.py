@@ -1,6 +1,5 @@
 """The list of prunings that the pages share, and the tables that show it."""
 
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -8,7 +7,7 @@ import streamlit as st
 from streamlit.column_config import DateColumn, ProgressColumn
 
 from dashboard import data, widgets
-from db import blocks, scores
+from dashboard.data import all_prunings as all_prunings
 from engine.scoring.names import Verdict
 from scheduler.clock import timed_jobs
 from scheduler.farm import Farm
@@ -28,18 +27,7 @@ VERDICTS = {verdict: f"{sign} {verdict.capitalize()}" for verdict, (sign, _) in 
 SCORE = ProgressColumn("Score", min_value=0, max_value=1, format="%.2f", color=widgets.GREEN, width=110)
 COLUMNS = {"block": "Block", "tree": "Tree", "day": DateColumn("Pruned", format="D MMM YYYY"), "crew": "Crew"}
 COLUMNS |= {"verdict": "Verdict", "score": SCORE}
-
-
-def pulse(farm: Farm) -> object:
-    """Cheap, and different after any change to prunings or scores."""
-    with farm.database.connect() as conn:
-        return blocks.revisions(conn), scores.pulse(conn)
-
-
-@lru_cache(maxsize=2)
-def all_prunings(farm: Farm, at: object) -> pd.DataFrame:
-    """Not to be altered."""
-    return data.ask(farm, pruning_list)
+pulse = data.score_pulse
 
 
 @st.fragment(run_every=widgets.REFRESH_S)

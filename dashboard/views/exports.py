@@ -33,7 +33,7 @@ def show(farm: Farm) -> None:
     if st.button("Make the file", type="primary"):
         try:
             with st.spinner("Making it"):
-                content = export(what, Scope(farm, chosen, season or None), suffix)[suffix]
+                content = export(what, Scope(farm, chosen, season or None), suffix)
         except PomariumError as error:
             st.error(plain(str(error)))
         else:

@@ -51,7 +51,8 @@ def show(farm: Farm) -> None:
     if view.stage == Stage.FRUIT and trees["count"].count():
         label, address = "From these counts to a forecast and a thinning list", {"block": str(used.block_id.iloc[-1])}
         st.page_link(widgets.page("crop"), label=label, icon=":material/nutrition:", query_params=address)
-    _map(trees, blocks, trees_url(at, view, against, st.session_state["settings"].us_units), things, against)
+    url = trees_url(at, view, against, st.session_state["settings"].us_units)
+    _map(trees, blocks, f"{url}&scores={trees.score.count()}_{trees.score.sum():.4f}", things, against)
     st.caption(_caption(trees, used))
     if len(blocks) > 1:
         _block_table(totals, blocks, things)
@@ -68,7 +69,7 @@ def _choose_views(surveys: pd.DataFrame) -> tuple[View, View | None]:
         return View(), None
     view = widgets.choose("Show", "view", labels, latest_view(surveys), width=230)
     others: dict[Any, str] = {key: label for key, label in labels.items() if key != view and key.stage == view.stage}
-    against = others and widgets.choose("Compare with", "against", {"": "Nothing"} | others, "", width=230)
+    against: Any = others and widgets.choose("Compare with", "against", {"": "Nothing"} | others, "", width=230)
     return view, against or None
 
 

@@ -1,7 +1,8 @@
 """Every export, and the one way to it from the command and the pages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -10,12 +11,11 @@ from engine.errors import PomariumError
 from engine.names import Export
 from scheduler.exporting import decisions, formats, research
 from scheduler.exporting.scope import Scope
-from scheduler.exports import as_csv, tree_table
+from scheduler.exports import csv_parts, tree_table
 from scheduler.orchard.yields import View, survey_list
 
 SHEETS, MAPS = (".csv", ".xlsx"), (".geojson", ".zip", ".shp")
 WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
-    ".csv": lambda table, name: as_csv(table),
     ".xlsx": formats.as_xlsx,
     ".geojson": formats.as_geojson,
     ".zip": formats.as_zipped_shapefile,
@@ -25,7 +25,7 @@ WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
 @dataclass(frozen=True)
 class Product:
     about: str
-    table: Callable[[Scope], pd.DataFrame] | None = None
+    table: Callable[[Scope], pd.DataFrame | Iterator[pd.DataFrame]] | None = None  # whole, or in parts
     table_formats: tuple[str, ...] = SHEETS
     pdf: Callable[[Scope], bytes] | None = None
 
@@ -41,7 +41,7 @@ def _trees(scope: Scope) -> pd.DataFrame:
             if (made := scope.surveys(conn, survey_list(conn))).empty:
                 raise PomariumError(f"There is no survey of {scope.day}. The Surveys page lists them.")
         view = View.of(made.iloc[-1])
-    return tree_table(scope.farm, None if scope.blocks is None else list(scope.blocks), view)
+    return tree_table(scope.farm, scope.names, view)
 
 
 PRODUCTS = {
@@ -57,33 +57,42 @@ PRODUCTS = {
     Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", decisions.zone_table, MAPS),
     Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
     Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
-    Export.READINGS: Product("Every sensor reading, in UTC", research.reading_table),
+    Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", research.scores),
+    Export.READINGS: Product("Every sensor reading, in UTC", research.readings),
 }
 
 
-def export(what: Export, scope: Scope, suffix: str) -> dict[str, bytes]:
-    """The content of each file, by its extension. Only a loose shapefile has more than one."""
-    product = PRODUCTS[what]
-    if suffix not in product.suffixes:
-        raise PomariumError(
-            f"The {what} export has no such format. Give a name that ends in {', '.join(product.suffixes)}."
-        )
-    if suffix == ".pdf" and product.pdf:
-        return {suffix: product.pdf(scope)}
-    assert product.table
-    table = product.table(scope)
-    if scope.farm.is_demo:
-        table = table.assign(demo=True)
-    return formats.shapefile_parts(table) if suffix == ".shp" else {suffix: WRITERS[suffix](table, what)}
+def export(what: Export, scope: Scope, suffix: str) -> bytes:
+    return b"".join(_files(what, scope, suffix)[suffix])
 
 
 def write_export(what: Export, scope: Scope, path: Path) -> list[Path]:
     try:
-        files = export(what, scope, path.suffix.lower())
+        files = _files(what, scope, path.suffix.lower())
     except PomariumError as error:
         raise PomariumError(f"{path}: {error}") from error
     path.parent.mkdir(parents=True, exist_ok=True)
     paths = [path, *map(path.with_suffix, list(files)[1:])]
     for each, content in zip(paths, files.values(), strict=True):
-        each.write_bytes(content)
+        with each.open("wb") as file:
+            file.writelines(content)
     return paths
+
+
+def _files(what: Export, scope: Scope, suffix: str) -> dict[str, Iterable[bytes]]:
+    """The content of each, by its extension. Only a loose shapefile has more than one."""
+    product = PRODUCTS[what]
+    if suffix not in product.suffixes:
+        endings = ", ".join(product.suffixes)
+        raise PomariumError(f"The {what} export has no such format. Give a name that ends in {endings}.")
+    if suffix == ".pdf" and product.pdf:
+        return {suffix: [product.pdf(scope)]}
+    assert product.table
+    made = product.table(scope)
+    tables = [made] if isinstance(made, pd.DataFrame) else chain([next(made)], made)  # A mistake is refused by now.
+    marked = (table.assign(demo=True) if scope.farm.is_demo else table for table in tables)
+    if suffix == ".csv":
+        return {suffix: csv_parts(marked)}
+    table = pd.concat(marked, ignore_index=True)
+    files = formats.shapefile_parts(table) if suffix == ".shp" else {suffix: WRITERS[suffix](table, what)}
+    return {ending: [content] for ending, content in files.items()}

@@ -1,6 +1,6 @@
 """Everything that was measured, with the model that measured it."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ from scheduler.crop.tree_crop import with_crop
 from scheduler.exporting.scope import Scope
 from scheduler.exports import TREE_COLUMNS, in_columns
 from scheduler.orchard.yields import in_walking_order
+from scheduler.scores.listing import score_table
+from scheduler.sensors.export import reading_tables
 
 FRUIT_COLUMNS = [
     *("block", "tree", "date", "scan", "fruit_id", "x", "y", "z"),
@@ -59,16 +61,13 @@ def fruit_table(scope: Scope) -> pd.DataFrame:
     return table if scope.blocks is None else table[block_id.isin(block_ids)]
 
 
-def reading_table(scope: Scope) -> pd.DataFrame:
-    """A column for each quantity, as they are imported. Two values for one moment take two rows."""
-    years = (scope.season, scope.season + 1) if scope.season else (1900, 9999)
-    span_s = [int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) for year in years]
-    tables = [pd.DataFrame(columns=["time", "sensor"], dtype="str")]
-    with scope.farm.database.connect() as conn:
-        for sensor_id, name in research.sensors_in(conn, scope.block_ids(conn) if scope.blocks else None).items():
-            long = research.readings_of(conn, sensor_id, *span_s)
-            long = long.assign(repeat=long.groupby(["time_s", "quantity"]).cumcount())
-            wide = long.pivot(index=["time_s", "repeat"], columns="quantity", values="value").reset_index()
-            time = np.datetime_as_string(wide.time_s.to_numpy("datetime64[s]"), timezone="UTC")
-            tables.append(wide.drop(columns=["time_s", "repeat"]).assign(time=time, sensor=name))
-    return pd.concat(tables, ignore_index=True)
+def readings(scope: Scope) -> Iterator[pd.DataFrame]:
+    """In parts, since there may be millions. A season is the calendar year, and a day is UTC's."""
+    for block in scope.blocks or [None]:
+        for table in reading_tables(scope.farm, block):
+            yield table[table.time.astype("str").str.startswith(str(scope.day or scope.season or ""))]
+
+
+def scores(scope: Scope) -> pd.DataFrame:
+    table = score_table(scope.farm, scope.names, scope.season)
+    return table if scope.day is None else table[table.date == scope.day]

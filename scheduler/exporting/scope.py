@@ -22,6 +22,10 @@ class Scope:
     day: date | None = None  # of one survey
     source: str | None = None  # for a day that has both a scan and a table
 
+    @property
+    def names(self) -> list[str] | None:
+        return None if self.blocks is None else list(self.blocks)
+
     def block_ids(self, conn: Connection) -> list[int]:
         if self.blocks is None:
             return list(blocks.all_blocks(conn).index)

@@ -8,7 +8,7 @@ import pandas as pd
 from db import blocks, readings, sensors
 from engine.arrays import Bools, Ints
 from engine.scoring.cleaning import hour_start_s, midnight_hour
-from scheduler.exports import as_csv
+from scheduler.exports import csv_parts
 from scheduler.farm import Farm
 from scheduler.loggers.values import OUR_UNITS
 from scheduler.orchard.blocks import named_block
@@ -17,6 +17,10 @@ COLUMNS = ["time", "sensor", "quantity", "value", "unit"]
 
 
 def readings_csv(farm: Farm, block: str | None = None, sensor_id: int | None = None) -> Iterator[bytes]:
+    return csv_parts(reading_tables(farm, block, sensor_id))
+
+
+def reading_tables(farm: Farm, block: str | None = None, sensor_id: int | None = None) -> Iterator[pd.DataFrame]:
     """A row for each value, a channel at a time. A block has what sensors read while they hung there."""
     with farm.database.connect() as conn:
         channels = sensors.channels(conn, None if sensor_id is None else [sensor_id])
@@ -24,13 +28,13 @@ def readings_csv(farm: Farm, block: str | None = None, sensor_id: int | None = N
             block_id, placed = named_block(conn, block), sensors.placements(conn)
             placed, lon = placed[placed.block_id == block_id], np.nan_to_num(blocks.all_blocks(conn).lon[block_id])
             channels = channels[channels.sensor_id.isin(placed.sensor_id)]
-        yield as_csv(pd.DataFrame(columns=COLUMNS))
+        yield pd.DataFrame(columns=COLUMNS)
         for channel in channels.itertuples():
             _, time_s, value = readings.between(conn, channel.Index, channel.first_s, channel.last_s)
             kept = slice(None) if block is None else _during(time_s, placed[placed.sensor_id == channel.sensor_id], lon)
             times = np.datetime_as_string(time_s[kept].astype("datetime64[s]"), timezone="UTC")
             cells = times, channel.sensor, channel.quantity, value[kept], OUR_UNITS.get(channel.quantity, "")
-            yield as_csv(pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)))).partition(b"\n")[2]
+            yield pd.DataFrame(dict(zip(COLUMNS, cells, strict=True)))
 
 
 def _during(time_s: Ints, stays: pd.DataFrame, lon: float) -> Bools:

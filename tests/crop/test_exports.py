@@ -30,7 +30,7 @@ def through_gdal(path):
 
 def pdf_pages(farm, what):
     reader = shutil.which("pdftotext") or pytest.skip("pdftotext is not installed.")
-    content = export(what, Scope(farm), ".pdf")[".pdf"]
+    content = export(what, Scope(farm), ".pdf")
     text = subprocess.run([reader, "-layout", "-", "-"], input=content, capture_output=True, check=True).stdout
     return [" ".join(page.split()) for page in text.decode().split("\f")[:-1]]
 
@@ -75,11 +75,11 @@ def test_zones_hold_every_tree_once_from_light_to_heavy(grower, farm, pomarium, 
 def test_a_name_that_looks_like_a_formula_stays_text(farm):
     Grower(farm, "=1+1").give(tree=["#N/A", "@x"], date="2025-08-20", fruit_count=[5, None])
 
-    sheet = openpyxl.load_workbook(io.BytesIO(export(Export.TREES, Scope(farm), ".xlsx")[".xlsx"])).active
+    sheet = openpyxl.load_workbook(io.BytesIO(export(Export.TREES, Scope(farm), ".xlsx"))).active
 
     assert [(cell.value, cell.data_type) for cell in sheet[2][:2]] == [("=1+1", "s"), ("#N/A", "s")]
     assert [cell.value for cell in sheet["K"]] == ["fruit_count", 5, None]
-    assert b"\n'=1+1,'@x" in export(Export.TREES, Scope(farm), ".csv")[".csv"]
+    assert b"\n'=1+1,'@x" in export(Export.TREES, Scope(farm), ".csv")
 
 
 def test_the_hand_count_sheet_is_the_same_each_time_and_reads_back_filled_in(grower, farm, pomarium, tmp_path):

@@ -1,17 +1,27 @@
+import io
 import shutil
 import subprocess
 
+import pandas as pd
+import pyarrow
 import pytest
 from playwright.sync_api import expect
 from streamlit.testing.v1 import AppTest
 
+from dashboard import data
+from engine.names import Export
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
 from scheduler.crop.summary import Step
+from scheduler.exporting.registry import export
+from scheduler.exporting.scope import Scope
+from scheduler.orchard.yields import View
 from scheduler.settings import change_setting
 from tests.crop.conftest import Grower
 from tests.pages.steps import metric, upload
 from tests.records.conftest import Orchard
+from tests.scores.conftest import Grower as Pruner
+from tests.scores.conftest import hung_in
 
 
 def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start, tmp_path):
@@ -126,3 +136,24 @@ def test_every_part_opens_for_a_bare_block_an_uncalibrated_scan_and_a_full_recor
     assert plan.markdown[-1].value == "**10 stretches, with 200 trees**"
     press(exports := opened(farm, "exports", what="zones"), "Make the file")
     assert exports.get("download_button")[0].proto.label == "Download zones.geojson"
+
+
+def test_a_pruning_reaches_the_overview_the_map_the_scatter_and_a_spreadsheet(farm):
+    pruner, grower = Pruner(farm), Grower(farm)
+    pruner.hang(hung_in("1-2", tau=((0.1, 0.2, 0.4, 0.7), (0.75, 0.8, 0.85, 0.9))))
+    pruner.prune("1-2,2025-07-10")
+    pruner.rescore()
+    grower.survey()
+    grower.survey("2026-08-20")
+
+    links = [each.proto.label for each in opened(farm, "overview").get("page_link")]
+    scores = [data.compared(farm, data.revisions(farm), View(year), None).score.dropna() for year in (2025, 2026)]
+    scatter = opened(farm, "crop", tab=Step.COMPARE).get("vega_lite_chart")[-1].proto.data.data
+    sheets = [export(what, Scope(farm), ".xlsx") for what in (Export.SCORES, Export.READINGS)]
+
+    assert "**1 pruning: over-pruned.** In North." in links
+    assert any("sensors silent" in link for link in links)
+    assert [each.tolist() for each in scores] == [[0.25], []]
+    assert pyarrow.ipc.open_stream(scatter).read_pandas()[["score", "fruit"]].to_numpy().tolist() == [[0.25, 60]]
+    days, readings = (pd.read_excel(io.BytesIO(each), engine="openpyxl") for each in sheets)
+    assert (days.verdict.iloc[-1], len(readings)) == ("over-pruned", len(hung_in("1-2")))
