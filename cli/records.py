@@ -12,19 +12,13 @@ from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
 from cli.scores import rescore_after_import
 from engine.errors import PomariumError
-from engine.names import Stage
+from engine.names import Export, Stage
 
 if TYPE_CHECKING:
     from scheduler.details import Details
     from scheduler.farm import Farm
 
 OnlyBlock = Annotated[str | None, Option(help="Only this block.")]
-
-
-class Table(StrEnum):
-    TREES = "trees"
-    SCORES = "scores"
-    READINGS = "readings"
 
 
 class DateOrder(StrEnum):
@@ -136,39 +130,16 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
 
 
 def export(
-    table: Annotated[Table, Argument(help="What to export.")],
-    out: Annotated[Path, Option(help="A .csv file.", dir_okay=False)],
+    what: Annotated[Export, Argument(help="What to export.")],
+    out: Annotated[Path, Option(help="The extension picks the format: csv, xlsx, geojson, shp, zip or pdf.")],
     block: OnlyBlock = None,
-    season: Annotated[
-        int | None, Option(help="The harvest year. Default: for trees, the latest word; for scores, all.")
-    ] = None,
+    season: Annotated[int | None, Option(help="The harvest year. Default: the latest; for records, all.")] = None,
+    date: Annotated[datetime | None, Option(formats=["%Y-%m-%d"], help="The survey of this day.")] = None,
 ) -> None:
     """Write stored results to a file."""
-    from scheduler.exports import as_csv, tree_table
+    from scheduler.exporting.registry import write_export
+    from scheduler.exporting.scope import Scope
     from scheduler.farm import own_farm
-    from scheduler.orchard.yields import View
-    from scheduler.scores.listing import score_table
 
-    if out.suffix.lower() != ".csv":
-        raise PomariumError(f"{out}: {table} are exported as CSV. Give a name that ends in .csv.")
-    if table is Table.READINGS:
-        _export_readings(own_farm(), block, out)
-        return
-    farm, names = own_farm(), None if block is None else [block]
-    content = as_csv(
-        score_table(farm, names, season) if table == Table.SCORES else tree_table(farm, names, View(season))
-    )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_bytes(content)
-    console.print(f"Wrote {out}")
-
-
-def _export_readings(farm: "Farm", block: str | None, out: Path) -> None:
-    from scheduler.sensors.export import readings_csv
-
-    headings = next(parts := readings_csv(farm, block))  # A wrong block is refused before the file is touched.
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with out.open("wb") as file:
-        file.write(headings)
-        file.writelines(parts)
-    console.print(f"Wrote {out}")
+    scope = Scope(own_farm(), None if block is None else (block,), season, date.date() if date else None)
+    console.print(f"Wrote {', '.join(map(str, write_export(what, scope, out)))}")

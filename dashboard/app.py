@@ -4,13 +4,33 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.views import blocks, pruning, review, scans, scores, sensors, settings, surveys, system, tree, yield_map
+from dashboard.views import (
+    blocks,
+    crop,
+    exports,
+    overview,
+    pruning,
+    review,
+    scans,
+    scores,
+    sensors,
+    settings,
+    surveys,
+    system,
+    tree,
+    yield_map,
+)
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
-STYLE = "<style>[data-testid='stMainBlockContainer'] {padding: 4.5rem 2rem 3rem; max-width: 1500px}</style>"
+STYLE = """<style>
+[data-testid='stMainBlockContainer'] {padding: 4.5rem min(2rem, 4vw) 3rem; max-width: 1500px}
+[data-testid='stPageLink'] :is(span, div, p) {white-space: normal}
+</style>"""
 PAGES = {
+    "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),
+    "crop": (crop, "Forecast and thinning", "nutrition"),
     "tree": (tree, "Tree", "park"),
     "scores": (scores, "Pruning scores", "content_cut"),
     "pruning": (pruning, "One pruning", "content_cut"),
@@ -19,13 +39,14 @@ PAGES = {
     "review": (review, "Review", "flag"),
     "sensors": (sensors, "Sensors", "sensors"),
     "blocks": (blocks, "Blocks", "grid_view"),
+    "exports": (exports, "Exports", "download"),
     "settings": (settings, "Settings", "settings"),
     "system": (system, "System", "schedule"),
 }
 SECTIONS = {
-    "Crop": ["map", "tree"],
+    "Crop": ["overview", "map", "crop", "tree"],
     "Pruning": ["scores", "pruning", "sensors"],
-    "Records": ["scans", "surveys", "review", "blocks"],
+    "Records": ["scans", "surveys", "review", "blocks", "exports"],
     "Setup": ["settings", "system"],
 }
 LINKED_ONLY = {"pruning"}

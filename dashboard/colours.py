@@ -34,7 +34,7 @@ class Measure:
         low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
         if self.column == "change":
             return -max(-low, high, 1), max(-low, high, 1)
-        return low, max(high, low + (0.2 if self.unit == "m" else 2))
+        return low, max(high, low + (0.2 if self.unit in ("m", "pick", "load") else 2))
 
     def colours(self, values: pd.Series) -> Bytes:
         low, high = self.limits(values)
@@ -46,14 +46,19 @@ class Measure:
         return self.colours(values) @ np.array([1 << 16, 1 << 8, 1], np.int64)
 
 
+SCORE = Measure("score", "Pruning score", fixed=(0, 1))
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
     "Change": Measure("change", "Change in {things}", scale="coolwarm_r"),  # No change is grey, not hollow.
+    "Estimate": Measure("estimate", "Estimated fruit on the tree"),
+    "Forecast": Measure("crop_kg", "Weight at harvest", "pick"),
+    "Crop load": Measure("load", "Crop load", "load"),
+    "To thin": Measure("remove", "Fruit to remove"),
     "Fruit size": Measure("fruit_diameter_mm", "Fruit diameter", "mm"),
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),
+    "Pruning score": SCORE,
 }
-SCORE = Measure("score", "Pruning score", fixed=(0, 1))
 
 
 def legend_html(measure: Measure, trees: pd.DataFrame, unit: Unit, things: str) -> str:

@@ -8,6 +8,7 @@ from db.connect import writing
 from engine.errors import PomariumError, ScanError
 from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
 from engine.scan.formats import is_scan
+from scheduler.crop.hand_counts import store_hand_counts
 from scheduler.details import Details, copied_in
 from scheduler.farm import Farm
 from scheduler.loggers.read import holds_uplinks
@@ -26,6 +27,7 @@ TABLES = {
     kinds.SEASONS: blocks.store_seasons,
     kinds.SENSORS: store_placements,
     kinds.PRUNINGS: store_prunings,
+    kinds.HAND_COUNTS: store_hand_counts,
 }
 
 
