@@ -126,6 +126,7 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
             err.print(str(error))
             failed += 1
     console.print(f"Counted {len(queued) - failed} of {len(queued)} scans again.")
+    rescore_after_import(farm)
     raise Exit(int(failed > 0))
 
 

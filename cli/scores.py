@@ -17,10 +17,19 @@ def rescore() -> None:
 
 
 def rescore_after_import(farm: "Farm") -> None:
+    """Plans come first, since their audits start the scores."""
+    from db.plans import all_rules
     from db.prunings import any_recorded
+    from scheduler.words import counted
+    from scheduler.worker import plan_now
 
     with farm.database.connect() as conn:
-        pruned = any_recorded(conn)
+        pruned, trained = any_recorded(conn), len(all_rules(conn))
+    if trained:
+        with progress_bar("Planning") as report:
+            planned = plan_now(farm, report)
+        if planned:
+            console.print(f"The pruning plans of {counted(planned, 'scan')} are up to date.")
     if pruned:
         _rescore(farm)
 

@@ -5,10 +5,12 @@ from functools import partial
 import streamlit as st
 
 from dashboard.views import (
+    audit,
     blocks,
     crop,
     exports,
     overview,
+    plan,
     pruning,
     review,
     scans,
@@ -32,6 +34,8 @@ PAGES = {
     "map": (yield_map, "Yield map", "map"),
     "crop": (crop, "Forecast and thinning", "nutrition"),
     "tree": (tree, "Tree", "park"),
+    "plan": (plan, "Pruning plan", "content_cut"),
+    "audit": (audit, "Pruning audit", "fact_check"),
     "scores": (scores, "Pruning scores", "content_cut"),
     "pruning": (pruning, "One pruning", "content_cut"),
     "scans": (scans, "Scans", "upload"),
@@ -45,7 +49,7 @@ PAGES = {
 }
 SECTIONS = {
     "Crop": ["overview", "map", "crop", "tree"],
-    "Pruning": ["scores", "pruning", "sensors"],
+    "Pruning": ["plan", "audit", "scores", "pruning", "sensors"],
     "Records": ["scans", "surveys", "review", "blocks", "exports"],
     "Setup": ["settings", "system"],
 }

@@ -84,10 +84,7 @@ def fitted_view(lon_lat: Floats) -> pdk.ViewState:
 
 
 def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, size: Unit, *, marked: bool) -> pdk.Deck:
-    """A cloud to turn by hand, first seen across its longer side, with a ring round each fruit."""
-    low_m, high_m = np.quantile(xyz_m, [0.002, 0.998], axis=0) if len(xyz_m) else np.zeros((2, 3))
-    size_m = np.maximum(high_m - low_m, 0.5)
-    px_per_m = 0.8 * min(CLOUD_HEIGHT_PX / size_m[2], NARROWEST_PX / size_m[:2].max())
+    """A cloud with a ring round each fruit."""
     cloud = pdk.Layer(
         "PointCloudLayer",
         url,
@@ -114,6 +111,14 @@ def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, size: Unit, *, 
         parameters={"depthCompare": String("always")},
         pickable=True,
     )
+    return orbiting([cloud, rings], xyz_m, "{size}")
+
+
+def orbiting(layers: list[pdk.Layer], xyz_m: np.ndarray, tooltip: str) -> pdk.Deck:
+    """To turn by hand, first seen across the longer side of some points."""
+    low_m, high_m = np.quantile(xyz_m, [0.002, 0.998], axis=0) if len(xyz_m) else np.zeros((2, 3))
+    size_m = np.maximum(high_m - low_m, 0.5)
+    px_per_m = 0.8 * min(CLOUD_HEIGHT_PX / size_m[2], NARROWEST_PX / size_m[:2].max())
     view = pdk.ViewState(
         target=((low_m + high_m) / 2).tolist(),
         zoom=float(np.log2(px_per_m)),
@@ -121,4 +126,4 @@ def cloud_view(xyz_m: np.ndarray, fruit_m: np.ndarray, url: str, size: Unit, *, 
         rotation_orbit=0 if size_m[0] > size_m[1] else 90,
     )
     orbit = pdk.View("OrbitView", controller=True, orbit_axis="Z", fovy=25)
-    return pdk.Deck([cloud, rings], [orbit], initial_view_state=view, map_provider=None, tooltip={"text": "{size}"})
+    return pdk.Deck(layers, [orbit], initial_view_state=view, map_provider=None, tooltip={"text": tooltip})

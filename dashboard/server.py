@@ -14,6 +14,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from dashboard.app import show_app
 from dashboard.crop_data import warm_up
 from dashboard.layer_data import layer_routes
+from dashboard.plans.needs import needs_route
 from dashboard.scores.score_map import score_route
 from engine.errors import PomariumError
 from scheduler.clock import running_clock
@@ -48,7 +49,9 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     # Otherwise a web page could point a name of its own at this machine, and read the farm through it.
     names = [host, "localhost", "127.0.0.1"] if local else os.environ.get("POMARIUM_HOST_NAMES", "*").split(",")
     guards = [Middleware(Webhook, farm), Middleware(TrustedHostMiddleware, allowed_hosts=names)]
-    app = st.App(partial(show_app, farm), routes=[*layer_routes(farm), score_route(farm)], middleware=guards)
+    app = st.App(
+        partial(show_app, farm), routes=[*layer_routes(farm), score_route(farm), needs_route(farm)], middleware=guards
+    )
     print(f"pomarium is at http://{host if local else 'localhost'}:{port}  (Ctrl-C stops it)", flush=True)
     Thread(target=warm_up, args=(farm,), daemon=True).start()
     with listening(farm), running_worker(farm), running_clock(farm):

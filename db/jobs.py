@@ -112,6 +112,12 @@ def has_key(conn: Connection, key: str) -> bool:
     return conn.scalar(select(JobRow.id).where(JobRow.key == key)) is not None
 
 
+def open_of_kind(conn: Connection, kind: str) -> dict[int, str]:
+    """The ids and titles of those that wait or run, in the queue's order."""
+    query = select(JobRow.id, JobRow.title).where(JobRow.kind == kind, JobRow.status.in_(OPEN))
+    return {key: title for key, title in conn.execute(query.order_by(JobRow.priority, JobRow.id))}  # noqa: C416
+
+
 def discard(conn: Connection, job_id: int, status: Status) -> bool:
     """Delete a job if it has that status."""
     return conn.execute(delete(JobRow).where(JobRow.id == job_id, JobRow.status == status)).rowcount == 1

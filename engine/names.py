@@ -91,6 +91,9 @@ class Export(StrEnum):
     FORECAST = "forecast"
     ZONES = "zones"
     REPORT = "report"
+    LIMBS = "limbs"
+    CUTS = "cuts"
+    AUDITS = "audits"
     SCORES = "scores"
     READINGS = "readings"
 

@@ -1,6 +1,7 @@
 """Where a farm's records are kept."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -34,7 +35,7 @@ class Farm:
 
     def remove_files(self, sha256: str) -> None:
         for path in (self.given_file(sha256), *(self.folder / "previews").glob(f"{sha256}-*")):
-            path.unlink(missing_ok=True)
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def own_farm() -> Farm:

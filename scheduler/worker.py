@@ -16,8 +16,9 @@ from db.connect import writing
 from db.jobs import Job
 from db.models.system import Lane, Status
 from engine.errors import PomariumError
-from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS
+from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
+from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 
@@ -29,10 +30,13 @@ HANDLERS = {
     SIMULATE_ROW: "scheduler.demo.rows:simulate_row",
     SIMULATE_RECORDS: "scheduler.demo.records:simulate_records",
     SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
+    SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
+    PLAN_SCAN: "scheduler.plans.planning:plan_scan",
     RESCORE: "scheduler.scores.rescoring:rescore",
 }
 USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
 MOST_ATTEMPTS = 3
+PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
 POLL_S, HEARTBEAT_S = 0.25, 1.0
 
 log = logging.getLogger(__name__)
@@ -91,6 +95,19 @@ def rescore_now(farm: Farm, report: Callable[[float], None] = lambda share: None
         see_through(farm, following.id, report)
     with farm.database.connect() as conn:
         return last_run(conn)[1]
+
+
+def plan_now(farm: Farm, report: Callable[[float], None] = lambda share: None, only: str = "") -> int:
+    """Bring plans and audits up to date, for the scans with `only` in their names. Returns how many needed it."""
+    titles = set[str]()
+    for _ in range(PLANNING_ROUNDS):
+        queued = {job_id: title for job_id, title in follow_records(farm).items() if only in title}
+        for job_id in queued:
+            see_through(farm, job_id, report)
+        titles.update(queued.values())
+        if not queued:
+            break
+    return len(titles)
 
 
 def work(farm: Farm, lane: Lane) -> None:

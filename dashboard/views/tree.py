@@ -80,6 +80,8 @@ def _heading(farm: Farm, tree: pd.Series, tags: list[str]) -> None:
                 widgets.go_to(
                     "tree", tree=walk[(walk.get_indexer([tree.name])[0] + step) % len(walk)] if len(walk) else tree.name
                 )
+        if st.button("Pruning plan", icon=":material/content_cut:"):
+            widgets.go_to("plan", block=tree.block_id, tab="Tree", tree=tree.name)
         if st.button("Back to the map", icon=":material/map:"):
             widgets.go_to("map", block=tree.block_id)
     place = [f"row {tree.row}, position {tree.position}"] * pd.notna(tree.row)

@@ -24,7 +24,8 @@ class PruningRow(Base):
     removed_share: Mapped[float | None]
     notes: Mapped[str | None]
     judgement: Mapped[str | None]  # a manager's own: effective, or not effective
-    rule_score: Mapped[float | None]  # These three come from scans before and after.
+    rule_score: Mapped[float | None]  # These four come from scans before and after.
+    scan_removed_share: Mapped[float | None]
     scan_angles_deg: Mapped[list[Any] | None]
     scan_angles_before_deg: Mapped[list[Any] | None]
 

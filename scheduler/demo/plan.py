@@ -12,6 +12,7 @@ from engine.orchard.poses import apply, turn
 from scheduler.farm import Farm
 
 SIMULATE_ROW, SIMULATE_RECORDS, SIMULATE_SENSORS = "simulate_row", "simulate_records", "simulate_sensors"
+SIMULATE_WINTER = "simulate_winter"
 UTM_32N = 32632
 HEADING_DEG, TREE_GAP_M, ROW_GAP_M = 12.0, 1.15, 3.4
 
@@ -38,6 +39,7 @@ DEMO_BLOCKS = {
     "Demo Gala": DemoBlock(6, 23, FruitColour.RED, 73, 358_000, 5_610_000, seed=7_000_000),
     "Demo Granny Smith": DemoBlock(2, 12, FruitColour.GREEN, 78, 358_034, 5_610_000, seed=7_000_100),
 }
+WINTER, WINTER_BLOCK = "Demo Winter", DemoBlock(2, 6, FruitColour.RED, 73, 358_034, 5_610_016, seed=7_000_200)
 
 
 def truth_file(farm: Farm, block: str, year: int, row: int | str) -> Path:
@@ -61,6 +63,7 @@ def queue_demo(farm: Farm) -> None:
     ]
     work.append((SIMULATE_RECORDS, "Simulating the farm's other records", {}))
     work.append((SIMULATE_SENSORS, "Simulating prunings and their sensors", {}))
+    work.append((SIMULATE_WINTER, "Simulating a winter's pruning", {}))
     with writing(farm.database) as conn:
         for kind, title, request in work:
             if not jobs.has_key(conn, title):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.errors import PomariumError
 from engine.names import Export
-from scheduler.exporting import decisions, formats, research
+from scheduler.exporting import decisions, formats, pruning, research
 from scheduler.exporting.scope import Scope
 from scheduler.exports import csv_parts, tree_table
 from scheduler.orchard.yields import View, survey_list
@@ -57,6 +57,9 @@ PRODUCTS = {
     Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", decisions.zone_table, MAPS),
     Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
     Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
+    Export.CUTS: Product("Each planned cut, with its reason and the model version", pruning.cut_table),
+    Export.LIMBS: Product("Each limb of the planned trees, with the model version", pruning.limb_table),
+    Export.AUDITS: Product("What was cut from each tree, by scans before and after", pruning.audit_table),
     Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", research.scores),
     Export.READINGS: Product("Every sensor reading, in UTC", research.readings),
 }

@@ -24,6 +24,7 @@ from engine.orchard.tally import EAST_NORTH
 from engine.scan.arriving import start_reading
 from scheduler.details import Start
 from scheduler.farm import Farm
+from scheduler.plans.labels import keep_labels
 from scheduler.scans.moving import replace_findings
 from scheduler.scans.placing import place, place_waiting
 
@@ -79,6 +80,7 @@ def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Finding
     with preview.with_suffix(".part").open("wb") as file:
         np.savez(file, allow_pickle=False, footprint=covered.cells, **make_previews(found))
     preview.with_suffix(".part").replace(preview)
+    keep_labels(farm, request, found)
     facts = {
         "points": len(found.scan.xyz_m),
         "model_version": model.version,

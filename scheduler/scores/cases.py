@@ -55,7 +55,9 @@ class Casebook:
         days = {block_id: tuple(own) for block_id, own in blooms}
         known = known[["system", "lat", "lon"]].assign(full_blooms=[days.get(key, ()) for key in known.index])
         ready = recorded[recorded.block_id.isin(known.index)]
-        ready = ready.assign(next_day=_next_days(ready))
+        ready = ready.assign(
+            next_day=_next_days(ready), removed_share=ready.removed_share.fillna(ready.scan_removed_share)
+        )
         links = link_sensors(ready, hourly.placed_channels(conn, ready.block_id.unique()))
         return cls(known, ready, links, recorded.drop(ready.index))
 

@@ -14,6 +14,7 @@ from engine.scoring.evaluator.outlook import outlooks
 from engine.scoring.evaluator.weights import load_evaluator
 from engine.scoring.score import score_pruning
 from scheduler.farm import Farm
+from scheduler.plans.following import follow_records
 from scheduler.scores.asking import note_run
 from scheduler.scores.cases import Batch, Casebook, lacking
 from scheduler.scores.hourly import RUN_HOURS
@@ -29,6 +30,7 @@ Step = Callable[[Connection], None]
 def rescore(farm: Farm, request: dict[str, Any], report: Callable[[float], None]) -> Iterator[Step]:
     """Readings that come meanwhile leave arrivals of their own, for the next run."""
     now_s = request["now_s"] or time.time()
+    follow_records(farm)  # Audits start the scores.
     with farm.database.connect() as conn:
         arrived = hourly.arrivals(conn)  # First, so that the records read below know all their channels.
         book, methods, stored = Casebook.read(conn), block_methods(conn, farm), scores.stamps(conn)

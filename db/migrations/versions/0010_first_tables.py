@@ -9,6 +9,24 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("pruning_id", sa.Integer(), nullable=True),
+        sa.Column("crew", sa.String(), nullable=True),
+        sa.Column("year", sa.Integer(), nullable=False),
+        sa.Column("before_day", sa.Date(), nullable=False),
+        sa.Column("after_day", sa.Date(), nullable=False),
+        sa.Column("before_skeleton", sa.String(), nullable=False),
+        sa.Column("after_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audits")),
+    )
+    with op.batch_alter_table("audits", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_audits_after_id"), ["after_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_audits_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
         "blocks",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -25,6 +43,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_blocks_folded_name")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "comparisons",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("removed_share", sa.Double(), nullable=True),
+        sa.Column("rule_score", sa.Double(), nullable=True),
+        sa.Column("found", sa.Integer(), nullable=False),
+        sa.Column("made", sa.Integer(), nullable=True),
+        sa.Column("missed", sa.Integer(), nullable=True),
+        sa.Column("unplanned", sa.Integer(), nullable=True),
+        sa.Column("unseen", sa.Integer(), nullable=True),
+        sa.Column("cut_rows", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_comparisons")),
     )
     op.create_table(
         "jobs",
@@ -149,6 +180,33 @@ def upgrade() -> None:
             ["block_id"], ["blocks.id"], name=op.f("fk_crop_settings_block_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("block_id", name=op.f("pk_crop_settings")),
+    )
+    op.create_table(
+        "handouts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("crew", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("rows", sa.String(), nullable=True),
+        sa.Column("wording", sa.String(), nullable=False),
+        sa.Column("newest_capture", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_handouts_block_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_handouts")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("handouts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_handouts_block_id"), ["block_id"], unique=False)
+
+    op.create_table(
+        "pruning_rules",
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("system", sa.String(), nullable=False),
+        sa.Column("changes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("wording", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["block_id"], ["blocks.id"], name=op.f("fk_pruning_rules_block_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("block_id", "system", name=op.f("pk_pruning_rules")),
     )
     op.create_table(
         "scoring",
@@ -311,6 +369,31 @@ def upgrade() -> None:
         batch_op.create_index("ix_fruit_tree", ["capture_id", "tree_number"], unique=False)
 
     op.create_table(
+        "given_plans",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("handout_id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("capture_id", sa.Integer(), nullable=True),
+        sa.Column("skeleton", sa.String(), nullable=False),
+        sa.Column("in_leaf", sa.Boolean(), nullable=False),
+        sa.Column("removed_share", sa.Double(), nullable=False),
+        sa.Column("cut_rows", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["capture_id"], ["captures.id"], name=op.f("fk_given_plans_capture_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["handout_id"], ["handouts.id"], name=op.f("fk_given_plans_handout_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_given_plans_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_given_plans")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("given_plans", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_given_plans_capture_id"), ["capture_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_given_plans_handout_id"), ["handout_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_given_plans_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
         "hand_counts",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("block_id", sa.Integer(), nullable=False),
@@ -335,6 +418,23 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["channel_id"], ["channels.id"], name=op.f("fk_hourly_channel_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("channel_id", "start_s", name=op.f("pk_hourly")),
     )
+    op.create_table(
+        "limb_marks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=False),
+        sa.Column("mark", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("turn_rad", sa.Double(), nullable=False),
+        sa.Column("base_m", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("direction", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("length_m", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_limb_marks_tree_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_limb_marks")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("limb_marks", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_limb_marks_tree_id"), ["tree_id"], unique=False)
+
     op.create_table(
         "placements",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -385,6 +485,7 @@ def upgrade() -> None:
         sa.Column("notes", sa.String(), nullable=True),
         sa.Column("judgement", sa.String(), nullable=True),
         sa.Column("rule_score", sa.Double(), nullable=True),
+        sa.Column("scan_removed_share", sa.Double(), nullable=True),
         sa.Column("scan_angles_deg", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("scan_angles_before_deg", sa.JSON(none_as_null=True), nullable=True),
         sa.CheckConstraint("(block_id IS NULL) <> (tree_id IS NULL)", name="block_or_tree"),
@@ -447,6 +548,32 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_tags_tree_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("tree_id", "tag", name=op.f("pk_tags")),
     )
+    op.create_table(
+        "plans",
+        sa.Column("sighting_id", sa.Integer(), nullable=False),
+        sa.Column("system", sa.String(), nullable=False),
+        sa.Column("model_version", sa.String(), nullable=True),
+        sa.Column("skeleton", sa.String(), nullable=True),
+        sa.Column("why_none", sa.String(), nullable=True),
+        sa.Column("in_leaf", sa.Boolean(), nullable=False),
+        sa.Column("angles_deg", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("changed_s", sa.Double(), nullable=False),
+        sa.Column("stamp", sa.String(), nullable=True),
+        sa.Column("cuts", sa.Integer(), nullable=True),
+        sa.Column("removed_share", sa.Double(), nullable=True),
+        sa.Column("light_gain", sa.Double(), nullable=True),
+        sa.Column("crop_lost_share", sa.Double(), nullable=True),
+        sa.Column("sureness", sa.String(), nullable=True),
+        sa.Column("warnings", sa.String(), nullable=True),
+        sa.Column("cut_rows", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["sighting_id"], ["sightings.id"], name=op.f("fk_plans_sighting_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("sighting_id", name=op.f("pk_plans")),
+    )
+    with op.batch_alter_table("plans", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_plans_changed_s"), ["changed_s"], unique=False)
+
     op.create_table(
         "scores",
         sa.Column("pruning_id", sa.Integer(), nullable=False),

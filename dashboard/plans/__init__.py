@@ -1,0 +1,1 @@
+"""Pieces of the pruning plan and audit pages."""

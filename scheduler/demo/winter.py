@@ -1,0 +1,96 @@
+"""The demo's dormant block: scanned, planned, given to two crews, pruned by them, and scanned again."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+from sqlalchemy import Connection
+
+from db import audits
+from engine.names import System
+from engine.orchard.sightings import plan_origin_m
+from engine.pruning.lines import points_at, resampled
+from engine.scan.labelled import XYZ
+from engine.scan.write import write_labelled
+from engine.simulate.pruned import simulate_pruned
+from engine.simulate.row import RowPlan
+from engine.simulate.truth import Simulation, Visit, simulate
+from scheduler.demo.plan import HEADING_DEG, TREE_GAP_M, UTM_32N, WINTER, WINTER_BLOCK
+from scheduler.demo.records import give
+from scheduler.details import Details
+from scheduler.farm import Farm
+from scheduler.importing import take_in
+from scheduler.orchard.blocks import named_block
+from scheduler.plans import files
+from scheduler.plans.giving import give_plans, mark_done
+from scheduler.plans.listing import cuts_of, planned_trees
+from scheduler.plans.rules import save_rules
+from scheduler.worker import plan_now, see_through
+
+CREWS = {1: ("Home crew", 1.0, 0.0), 2: ("Contract crew", 0.4, 0.08)}  # shares cut: of the plan, and of other limbs
+OUT_M = 0.15  # along a limb, where it stands clear of the others
+
+
+def simulate_winter(
+    farm: Farm, request: dict[str, Any], report: Callable[[float], None]
+) -> Callable[[Connection], None]:
+    scanned, given, pruned, checked = (date(request["year"], 2, day) for day in (2, 5, 10, 16))
+    give(farm, "simulated-winter.csv", f"block,system,timezone\n{WINTER},{System.TALL_SPINDLE},Europe/Berlin")
+    with farm.database.connect() as conn:
+        block_id = named_block(conn, WINTER)
+        done = audits.handouts(conn, block_id=block_id).crew.tolist()
+    save_rules(farm, block_id, {"in_alley": None})  # The simulator takes whole limbs only.
+    visits = {row: _visit(row) for row in CREWS}
+    bare = {row: simulate(visit) for row, visit in visits.items()}
+    for row, simulation in bare.items():
+        _import(farm, simulation, f"simulated-winter-row-{row}.laz", scanned)
+    plan_now(farm, lambda share: report(0.3 + 0.2 * share), only="winter")
+    for row, (crew, follows, strays) in CREWS.items():
+        with farm.database.connect() as conn:
+            planned = planned_trees(conn, block_id, scanned).loc[lambda trees, name=str(row): trees.row == name]
+            cuts = cuts_of(conn, planned)
+        if crew not in done:  # It is, if this job was cut off and has begun again.
+            mark_done(farm, give_plans(farm, block_id, crew, given, [str(row)], scanned), pruned)
+        rng, wood = np.random.default_rng(row), bare[row].skeleton
+        wanted, others = _true_limbs(farm, bare[row], planned, cuts), wood.limb_id[wood.order == 1].unique()
+        cut = [*wanted[rng.random(len(wanted)) < follows], *others[rng.random(len(others)) < strays]]
+        after = simulate_pruned(visits[row], cut, replace(visits[row], seed=visits[row].seed + 50))
+        _import(farm, after, f"simulated-winter-row-{row}-pruned.laz", checked)
+        report(0.5 + 0.5 * row / len(CREWS))
+    return lambda conn: None
+
+
+def _visit(row: int) -> Visit:
+    plan = RowPlan(trees=WINTER_BLOCK.trees, dormant=True, tree_gap_m=TREE_GAP_M)
+    origin_m = (*WINTER_BLOCK.place_m(0, row), 180.0)
+    place: dict[str, Any] = {"heading_deg": HEADING_DEG, "origin_m": origin_m, "epsg": UTM_32N}
+    return Visit(plan, seed=WINTER_BLOCK.seed + row, spacing_m=0.006, **place)
+
+
+def _import(farm: Farm, simulation: Simulation, name: str, day: date) -> None:
+    with TemporaryDirectory(dir=farm.folder) as scratch:
+        write_labelled(path := Path(scratch) / name, simulation.truth.scan, simulation.truth.labels)
+        with path.open("rb") as file:
+            receipt = take_in(farm, file, Details(name, WINTER, day))
+    if receipt.job_id:
+        see_through(farm, receipt.job_id, lambda share: None)
+
+
+def _true_limbs(farm: Farm, simulation: Simulation, planned: pd.DataFrame, cuts: pd.DataFrame) -> np.ndarray:
+    """The simulator's own id for each limb that is to be cut."""
+    wood = simulation.skeleton.query("order > 0").groupby("limb_id")
+    lines_m = {limb_id: resampled(nodes[XYZ].to_numpy(), 0.02) for limb_id, nodes in wood}
+    true_m = KDTree(np.vstack(list(lines_m.values())) + plan_origin_m(simulation.truth.scan.frame))
+    places_m = []
+    for name, limb_id in zip(planned.skeleton[cuts.tree_id], cuts.limb_id, strict=True):
+        tree, frame = files.load_skeleton(farm, name), files.frame_of(farm, files.folder_of(name))
+        line_m = tree.polylines()[limb_id - tree.first_limb_id]
+        places_m.append(points_at(line_m, np.array([OUT_M])) + plan_origin_m(frame))
+    ids = np.repeat(list(lines_m), [len(line_m) for line_m in lines_m.values()])
+    return ids[true_m.query(np.reshape(places_m, (-1, 3)))[1]]

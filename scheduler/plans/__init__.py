@@ -1,0 +1,1 @@
+"""Pruning plans for the stored scans, what crews are given of them, and the audit."""

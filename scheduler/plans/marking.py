@@ -1,0 +1,125 @@
+"""One tree's plan as it stands now, and people's marks on its limbs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from db import captures, plans, trees
+from db.connect import writing
+from db.frames import records
+from engine.arrays import Bools, Floats
+from engine.errors import PomariumError
+from engine.pruning.choosing import Mark
+from engine.pruning.plan import Plan, plan_tree
+from engine.pruning.tree import Tree
+from scheduler.farm import Farm
+from scheduler.plans.book import Book, Inputs
+from scheduler.plans.episodes import Row
+from scheduler.plans.files import load_skeleton
+
+LEAST_LENGTH = 0.7  # of a marked limb's, in another scan; a shorter one is its stub or a neighbour
+GUESSED = (
+    "It was pruned earlier this year by an unknown amount, so its cuts wait. "
+    "Enter the wood removed on that pruning's page."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    view: Row
+    inputs: Inputs
+    plan: Plan
+    marks: dict[int, list[Row]]  # by limb id, oldest first
+
+    @property
+    def choices(self) -> dict[int, str]:
+        return {limb_id: rows[-1].mark for limb_id, rows in self.marks.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        return warnings(self.plan, self.inputs)
+
+
+def warnings(plan: Plan, inputs: Inputs) -> list[str]:
+    return plan.warnings + [GUESSED] * inputs.guessed
+
+
+def going(plan: Plan) -> Bools:
+    """(L,) the limbs that a plan removes or shortens."""
+    return plan.taken[plan.tree.first_node[1:] - 1]
+
+
+def figures(plan: Plan, inputs: Inputs) -> dict[str, Any]:
+    said = " ".join(warnings(plan, inputs))
+    return plan.summary() | {"warnings": said, "stamp": inputs.stamp, "cut_rows": records(plan.cuts)}
+
+
+def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
+    marks: dict[int, list[Row]] = {}
+    turn_rad = _turn_rad(farm, view) if inputs.marks else 0.0
+    for mark in inputs.marks:
+        own = mark.sha256 == view.sha256
+        turn = Rotation.from_euler("z", 0.0 if own else mark.turn_rad - turn_rad)
+        limb_id = tree.find_limb(_foot_m(tree) + turn.apply(mark.base_m), turn.apply(mark.direction))
+        if limb_id and (own or tree.length_m[limb_id - tree.first_limb_id] >= LEAST_LENGTH * mark.length_m):
+            marks.setdefault(limb_id, []).append(mark)
+    choices = {limb_id: rows[-1].mark for limb_id, rows in marks.items()}
+    return Marked(view, inputs, plan_tree(tree, inputs.rules, choices, inputs.spent), marks)
+
+
+def open_plan(farm: Farm, tree_id: int, skeleton: str) -> Marked:
+    with farm.database.connect() as conn:
+        book = Book(conn, [tree_id])
+    if (view := next((x for x in book.views.itertuples() if x.skeleton == skeleton), None)) is None:
+        raise PomariumError("This tree is being planned anew. Try again in a moment.")
+    return plan_view(farm, view, book.inputs(view), load_skeleton(farm, skeleton))
+
+
+def mark_limb(farm: Farm, tree_id: int, skeleton: str, limb_id: int, mark: Mark | None) -> None:
+    """Have a limb kept, cut or taken as dead. None, or what the rules would do anyway, leaves it to the rules."""
+    now = open_plan(farm, tree_id, skeleton)
+    tree, inputs = now.plan.tree, now.inputs
+    limb, others = limb_id - tree.first_limb_id, {key: each for key, each in now.choices.items() if key != limb_id}
+    if mark in (Mark.KEEP, Mark.CUT) and limb_id in now.marks:
+        unmarked = plan_tree(tree, inputs.rules, others, inputs.spent)
+        mark = None if going(unmarked)[limb] == (mark == Mark.CUT) else mark
+    if mark:
+        tried = plan_tree(tree, inputs.rules, others | {limb_id: mark}, inputs.spent)
+        if refused := [why for why in tried.refusals if why not in now.plan.refusals]:
+            raise PomariumError(refused[0])
+    facts = {"base_m": (tree.base_m[limb] - _foot_m(tree)).tolist(), "direction": tree.direction[limb].tolist()}
+    facts |= {"sha256": now.view.sha256, "turn_rad": _turn_rad(farm, now.view), "length_m": float(tree.length_m[limb])}
+    with writing(farm.database) as conn:
+        plans.delete_marks(conn, [row.id for row in now.marks.get(limb_id, [])])
+        if mark:
+            plans.add_mark(conn, tree_id=tree_id, mark=mark, **facts)
+            trees.set_values(conn, [tree_id], kept=True)
+    _store(farm, now)
+
+
+def clear_marks(farm: Farm, tree_id: int, skeleton: str) -> None:
+    now = open_plan(farm, tree_id, skeleton)
+    with writing(farm.database) as conn:
+        plans.delete_marks(conn, [row.id for row in now.inputs.marks])
+    _store(farm, now)
+
+
+def _store(farm: Farm, old: Marked) -> None:
+    with farm.database.connect() as conn:
+        inputs = replace(old.inputs, marks=list(plans.marks(conn, [old.view.tree_id]).itertuples()))
+    row = figures(plan_view(farm, old.view, inputs, old.plan.tree).plan, inputs)
+    with writing(farm.database) as conn:
+        plans.store_plan(conn, old.view.skeleton, old.view.Index, row)
+
+
+def _foot_m(tree: Tree) -> Floats:
+    """At the soil, which two scans agree on better than on where the trunk begins."""
+    return np.append(tree.node_m[0, :2], np.nan_to_num(tree.soil_m, nan=tree.node_m[0, 2]))
+
+
+def _turn_rad(farm: Farm, view: Row) -> float:
+    with farm.database.connect() as conn:
+        lon, lat, _ = captures.find_captures(conn, [view.capture_id]).pose.iloc[0][0]
+    return float(np.arctan2(lat, lon * np.cos(np.radians(view.lat))))

@@ -1,0 +1,76 @@
+"""From a stored scan to a skeleton for each of its trees, or the reason why there is none."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from engine.haenet.weights import load_model
+from engine.names import Flag, System
+from engine.orchard.segment import segment_scan
+from engine.orchard.sightings import plan_origin_m
+from engine.orchard.tally import EAST_NORTH
+from engine.pruning.plan import sureness
+from engine.pruning.survey import survey_scan
+from engine.pruning.tree import Tree
+from engine.scan.arriving import start_reading
+from scheduler.farm import Farm
+from scheduler.plans.files import labels_file, new_folder, save_skeleton
+from scheduler.plans.labels import Labelled
+
+SAME_TREE_M = 0.3
+STUB_M = 0.2  # A shorter limb has no angle to speak of.
+UNFIT = {
+    Flag.GLIMPSED: "It was only glimpsed, from afar or behind other trees. Scan its own row.",
+    Flag.TOO_SPARSE: "The points are too far apart to show its limbs. Scan closer or more slowly.",
+}
+NO_TRUNK = "Too little of its trunk is in view. Scan it bare, from both sides."
+FAILED = "Its scan could not be traced, and the log has the details. `pomarium recount` tries again."
+
+log = logging.getLogger(__name__)
+
+
+def trace(
+    farm: Farm, capture: pd.Series, seen: pd.DataFrame, system: System, report: Callable[[float], None]
+) -> pd.DataFrame:
+    """A row of the plans table for each of a capture's sightings, as far as it depends on the scan alone."""
+    try:
+        found = _labelled(farm, capture, lambda share: report(share / 2))
+        survey = survey_scan(
+            found.scan.xyz_m, found.labels, found.trees, found.fruit, system, lambda share: report(0.5 + share / 2)
+        )
+    except Exception:  # Stored as the reason, or each later import would try again and fail.
+        log.exception("%s could not be traced", capture["name"])
+        return pd.DataFrame({"system": str(system), "why_none": FAILED, "in_leaf": False}, seen.index)
+    folder, rows = new_folder(farm, capture.sha256, found.scan.frame), {}
+    feet_m = survey.table.set_index("tree_id")[["x", "y"]] + plan_origin_m(found.scan.frame)[:2]
+    known, reach_m = KDTree(seen[EAST_NORTH].to_numpy()), SAME_TREE_M if len(feet_m) > 1 else np.inf
+    for tree in survey.trees:  # By place, since the scan may have been counted with other weights.
+        name, (away_m, nearest) = save_skeleton(farm, folder, tree), known.query(feet_m.loc[tree.tree_id])
+        if away_m < reach_m:
+            rows[seen.index[nearest]] = {"skeleton": name, "in_leaf": tree.in_leaf, "angles_deg": _angles_deg(tree)}
+    table = pd.DataFrame([_row(rows.get(key), flags) for key, flags in seen["flags"].items()], seen.index)
+    return table.assign(system=str(system), model_version=found.model_version)
+
+
+def _labelled(farm: Farm, capture: pd.Series, report: Callable[[float], None]) -> Labelled:
+    units, up = (None if pd.isna(value) else value for value in (capture.units, capture.up))
+    with start_reading(farm.given_file(capture.sha256), units, up) as arriving:
+        scan = arriving.whole()
+    if (path := labels_file(farm, capture.sha256, capture.model_version)).is_file():
+        return Labelled.load(path, scan, capture.model_version)
+    found = segment_scan(scan, load_model(), report)
+    return Labelled(scan, found.labels, found.trees, found.fruit, found.model.version)
+
+
+def _row(traced: dict[str, Any] | None, flags: str) -> dict[str, Any]:
+    why = next((why for flag, why in UNFIT.items() if flag in flags), None if traced else NO_TRUNK)
+    return traced if traced and not why else {"why_none": why, "in_leaf": Flag.DORMANT not in flags}
+
+
+def _angles_deg(tree: Tree) -> list[float] | None:
+    limbs = (tree.order == 1) & (tree.length_m >= STUB_M)
+    return None if sureness(tree) == "low" else tree.angle_deg[limbs].round(1).tolist()
