@@ -27,7 +27,7 @@ def delete_handout(conn: Connection, handout_id: int) -> None:
     conn.execute(delete(HandoutRow).where(HandoutRow.id == handout_id))
 
 
-def handouts(conn: Connection, **wanted: Any) -> pd.DataFrame:
+def handouts(conn: Connection, /, **wanted: Any) -> pd.DataFrame:
     """Newest first, indexed by id, with the table's columns."""
     return read(conn, select(HandoutRow).filter_by(**wanted).order_by(HandoutRow.id.desc())).set_index("id")
 
@@ -87,7 +87,3 @@ def listed(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
 
 def found_cuts(conn: Connection, key: str) -> list[Any]:
     return conn.scalar(select(ComparisonRow.cut_rows).where(ComparisonRow.key == key)) or []
-
-
-def comparison_count(conn: Connection) -> int:
-    return conn.scalar(select(func.count()).select_from(ComparisonRow)) or 0

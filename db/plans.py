@@ -32,7 +32,7 @@ def _views(tree_ids: Iterable[int] | None, *columns: Any) -> Select[*tuple[Any, 
         .join(TreeRow, TreeRow.id == SightingRow.tree_id)
         .join(HEIR, HEIR.id == func.coalesce(TreeRow.merged_into, TreeRow.id))
         .join(BlockRow, BlockRow.id == HEIR.block_id)
-        .outerjoin(PlanRow, PlanRow.sighting_id == SightingRow.id)
+        .outerjoin(PlanRow, (PlanRow.sighting_id == SightingRow.id) & (PlanRow.system == BlockRow.system))
         .where(SightingRow.number.is_not(None), ~SightingRow.gone, ~HEIR.removed, BlockRow.system.is_not(None))
         .where(CaptureRow.source == Source.SCAN, ~CaptureRow.withdrawn)
     )

@@ -69,7 +69,7 @@ def _wording(farm: Farm, block_id: int, planned: pd.DataFrame) -> None:
 
 def _handout(farm: Farm, handout: pd.Series, drawn: list[int]) -> None:
     key, given = handout.name, data.ask(farm, giving.progress, handout)
-    where = "the whole block" if pd.isna(handout.rows) else f"rows: {handout.rows}"
+    where = giving.extent(handout)
     done = given.done.dropna()
     state = f"Done on {day_text(done.max())}" if len(done) else "Not done yet"
     state += f", for {len(done):,} of them" * (0 < len(done) < len(given))

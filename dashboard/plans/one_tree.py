@@ -11,7 +11,7 @@ from streamlit.column_config import CheckboxColumn, TextColumn
 from dashboard import maps
 from dashboard.colours import legend_html
 from dashboard.plans import skeleton
-from dashboard.plans.skeleton import CUT, DEAD, KEPT, LIGHT, WAITS, WOOD, Colour
+from dashboard.plans.skeleton import CUT, DEAD, KEPT, LIGHT, PALE, WAITS, WOOD, Colour
 from dashboard.units import Unit, converted, figure, unit
 from engine.errors import PomariumError
 from engine.names import Standing
@@ -46,9 +46,9 @@ def show_plan(farm: Farm, now: Marked) -> None:
             st.info(f"It has lost {now.inputs.spent:.0%} of its wood this year already, which counts towards the cap.")
         if now.plan.tree.in_leaf:
             st.caption("It is in leaf, so this is summer pruning: water sprouts and shoots that shade fruit.")
-        for limb in limbs[limbs.action.notna()].itertuples():
+        for limb in limbs[limbs.action.notna()].sort_values("height_m", ascending=False).itertuples():
             st.markdown(
-                f"**{limb.action} limb {limb.Index}**, {unit('m').text(limb.height_m)} up, {limb.side}. {limb.why}"
+                f"**{limb.action}:** limb {limb.Index}, {unit('m').text(limb.height_m)} up, {limb.side}. {limb.why}"
             )
         if now.plan.cuts.empty:
             st.write("No cuts.")
@@ -115,6 +115,7 @@ def _drawing(now: Marked, limbs: pd.DataFrame, mark: Marker) -> None:
     if view == VIEWS[0]:
         st.html(skeleton.key_html({"cut": CUT, "waits a year": WAITS, "kept by you": KEPT, "dead": DEAD}))
     else:
+        colours = [colour and PALE for colour in colours]
         light = plan.light_before if view == "Light before" else plan.light_after
         spots = skeleton.light_spots(tree, light, (plan.leaf_area_m2 > 0) & np.isfinite(light))
         scale = pd.DataFrame({"light": [0.0], "status": Standing.COUNTED, "doubtful": False})

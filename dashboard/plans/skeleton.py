@@ -14,7 +14,8 @@ from engine.pruning.tree import Tree
 
 Colour = tuple[int, int, int]
 WOOD, CUT, KEPT, DEAD, WAITS = (150, 135, 115), (213, 60, 0), (0, 114, 178), (40, 40, 40), (230, 175, 0)
-LIGHT = Measure("light", "Light on the leaves, % of full sun", scale="cividis", fixed=(0, 100))
+PALE = (205, 200, 190)
+LIGHT = Measure("light", "Light on the leaves, % of full sun", scale="plasma", fixed=(0, 100))
 MOST_SPOTS = 4000
 
 
@@ -47,10 +48,16 @@ def light_spots(tree: Tree, light: Floats, leafy: Bools) -> pd.DataFrame:
 
 def tree_view(tree: Tree, paths: list[dict[str, Any]], name: str, spots: pd.DataFrame | None = None) -> pdk.Deck:
     """`name` is that of the layer of limbs."""
-    look = {"get_color": "colour", "get_width": "width", "width_min_pixels": 3, "billboard": True, "cap_rounded": True}
+    look = {
+        "get_color": "colour",
+        "get_width": "width / 2",
+        "width_min_pixels": 2,
+        "billboard": True,
+        "cap_rounded": True,
+    }
     picking = {"pickable": True, "auto_highlight": True, "highlight_color": [255, 0, 200, 160]}
     layers = [pdk.Layer("PathLayer", paths, id=name, joint_rounded=True, **look, **picking)]
     if spots is not None:
-        leaves = {"get_position": "[x, y, z]", "get_color": "[r, g, b]", "point_size": 4, "material": False}
+        leaves = {"get_position": "[x, y, z]", "get_color": "[r, g, b]", "point_size": 5, "material": False}
         layers.append(pdk.Layer("PointCloudLayer", spots, id="leaves", **leaves))
     return maps.orbiting(layers, tree.node_m, "{words}")

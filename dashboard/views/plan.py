@@ -76,7 +76,9 @@ def _one_tree(farm: Farm, block_id: int, day: date | None, tree_id: int | None) 
     walk = data.block_trees(farm, data.revisions(farm, [block_id]))
     if walk.empty:
         return
-    at = int(walk.index.get_loc(tree_id)) if tree_id in walk.index else 0
+    if tree_id not in walk.index:  # The one that needs most. It is put in the address, or a change would swap it.
+        st.query_params["tree"] = tree_id = needs(farm, block_id, day, pulse(farm)).removed.fillna(-1).idxmax()
+    at = int(walk.index.get_loc(tree_id))
     view = best_views(data.ask(farm, plans.listed, block_id, [tree_id := walk.index[at]]), day)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scanned = f", scanned {day_text(view.day.iloc[0])}" if len(view) else ""

@@ -39,7 +39,7 @@ DEMO_BLOCKS = {
     "Demo Gala": DemoBlock(6, 23, FruitColour.RED, 73, 358_000, 5_610_000, seed=7_000_000),
     "Demo Granny Smith": DemoBlock(2, 12, FruitColour.GREEN, 78, 358_034, 5_610_000, seed=7_000_100),
 }
-WINTER, WINTER_BLOCK = "Demo Winter", DemoBlock(2, 6, FruitColour.RED, 73, 358_034, 5_610_016, seed=7_000_200)
+WINTER, WINTER_BLOCK = "Demo Winter", DemoBlock(3, 6, FruitColour.RED, 73, 358_034, 5_610_016, seed=7_000_200)
 
 
 def truth_file(farm: Farm, block: str, year: int, row: int | str) -> Path:

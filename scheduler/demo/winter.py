@@ -1,4 +1,4 @@
-"""The demo's dormant block: scanned, planned, given to two crews, pruned by them, and scanned again."""
+"""The demo's dormant block: scanned, planned, pruned by two crews and scanned again. Its last row is still to do."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from sqlalchemy import Connection
 
 from db import audits
 from engine.names import System
 from engine.orchard.sightings import plan_origin_m
-from engine.pruning.lines import points_at, resampled
+from engine.pruning.lines import points_at
 from engine.scan.labelled import XYZ
 from engine.scan.write import write_labelled
 from engine.simulate.pruned import simulate_pruned
@@ -34,7 +33,7 @@ from scheduler.plans.rules import save_rules
 from scheduler.worker import plan_now, see_through
 
 CREWS = {1: ("Home crew", 1.0, 0.0), 2: ("Contract crew", 0.4, 0.08)}  # shares cut: of the plan, and of other limbs
-OUT_M = 0.15  # along a limb, where it stands clear of the others
+ALONG_M = np.array([0.0, 0.1, 0.2, 0.3])
 
 
 def simulate_winter(
@@ -42,11 +41,12 @@ def simulate_winter(
 ) -> Callable[[Connection], None]:
     scanned, given, pruned, checked = (date(request["year"], 2, day) for day in (2, 5, 10, 16))
     give(farm, "simulated-winter.csv", f"block,system,timezone\n{WINTER},{System.TALL_SPINDLE},Europe/Berlin")
+    give(farm, "simulated-winter-season.csv", f"block,year,full_bloom\n{WINTER},{scanned.year},{scanned.year}-04-24")
     with farm.database.connect() as conn:
         block_id = named_block(conn, WINTER)
         done = audits.handouts(conn, block_id=block_id).crew.tolist()
     save_rules(farm, block_id, {"in_alley": None})  # The simulator takes whole limbs only.
-    visits = {row: _visit(row) for row in CREWS}
+    visits = {row: _visit(row) for row in range(1, WINTER_BLOCK.rows + 1)}
     bare = {row: simulate(visit) for row, visit in visits.items()}
     for row, simulation in bare.items():
         _import(farm, simulation, f"simulated-winter-row-{row}.laz", scanned)
@@ -58,7 +58,7 @@ def simulate_winter(
         if crew not in done:  # It is, if this job was cut off and has begun again.
             mark_done(farm, give_plans(farm, block_id, crew, given, [str(row)], scanned), pruned)
         rng, wood = np.random.default_rng(row), bare[row].skeleton
-        wanted, others = _true_limbs(farm, bare[row], planned, cuts), wood.limb_id[wood.order == 1].unique()
+        wanted, others = true_limbs(farm, bare[row], planned, cuts), wood.limb_id[wood.order == 1].unique()
         cut = [*wanted[rng.random(len(wanted)) < follows], *others[rng.random(len(others)) < strays]]
         after = simulate_pruned(visits[row], cut, replace(visits[row], seed=visits[row].seed + 50))
         _import(farm, after, f"simulated-winter-row-{row}-pruned.laz", checked)
@@ -82,15 +82,13 @@ def _import(farm: Farm, simulation: Simulation, name: str, day: date) -> None:
         see_through(farm, receipt.job_id, lambda share: None)
 
 
-def _true_limbs(farm: Farm, simulation: Simulation, planned: pd.DataFrame, cuts: pd.DataFrame) -> np.ndarray:
-    """The simulator's own id for each limb that is to be cut."""
-    wood = simulation.skeleton.query("order > 0").groupby("limb_id")
-    lines_m = {limb_id: resampled(nodes[XYZ].to_numpy(), 0.02) for limb_id, nodes in wood}
-    true_m = KDTree(np.vstack(list(lines_m.values())) + plan_origin_m(simulation.truth.scan.frame))
-    places_m = []
+def true_limbs(farm: Farm, simulation: Simulation, planned: pd.DataFrame, cuts: pd.DataFrame) -> np.ndarray:
+    """The simulator's own id for each limb that is to be cut: the one whose first stretch lies nearest."""
+    wood, found = simulation.skeleton.query("order > 0").groupby("limb_id"), []
+    true_m = np.array([points_at(nodes[XYZ].to_numpy(), ALONG_M) for _, nodes in wood])
+    true_m += plan_origin_m(simulation.truth.scan.frame)
     for name, limb_id in zip(planned.skeleton[cuts.tree_id], cuts.limb_id, strict=True):
         tree, frame = files.load_skeleton(farm, name), files.frame_of(farm, files.folder_of(name))
-        line_m = tree.polylines()[limb_id - tree.first_limb_id]
-        places_m.append(points_at(line_m, np.array([OUT_M])) + plan_origin_m(frame))
-    ids = np.repeat(list(lines_m), [len(line_m) for line_m in lines_m.values()])
-    return ids[true_m.query(np.reshape(places_m, (-1, 3)))[1]]
+        line_m = points_at(tree.polylines()[limb_id - tree.first_limb_id], ALONG_M) + plan_origin_m(frame)
+        found.append(np.linalg.norm(true_m - line_m, axis=2).sum(axis=1).argmin())
+    return np.array(list(wood.groups))[found]

@@ -52,8 +52,7 @@ class Book:
         wanted = None if tree_ids is None else list(tree_ids)
         self.rules, self.southern = block_rules(conn), (plans.all_rules(conn).lat < 0).to_dict()
         views = plans.views(conn, wanted).sort_values(["day", "seen_m2"], ascending=[True, False])
-        current = views.system == views.block_id.map({key: str(rules.system) for key, rules in self.rules.items()})
-        self.views, self.untraced = views[current & views.skeleton.notna()], views[~current]
+        self.views, self.untraced = views[views.skeleton.notna()], views[views.system.isna()]
         self.marks = by(plans.marks(conn, wanted), "tree_id")
         recorded, given = audits.prunings_of(conn, wanted), by(audits.given(conn, wanted), "tree_id")
         of_tree, of_block = by(recorded, "tree_id"), by(recorded, "block_id")

@@ -17,6 +17,7 @@ from scheduler.farm import Farm
 from scheduler.plans.book import Book, pruning_year
 from scheduler.plans.episodes import Pair, digest
 from scheduler.plans.files import folder_of, kept
+from scheduler.plans.listing import outdated
 
 PLAN_SCAN, FOLLOWED = "plan_scan", "plans_followed"
 BARE_PRIORITY, LEAFY_PRIORITY = 2, 3  # after every count
@@ -26,7 +27,7 @@ MOST_ANGLES = 500  # that stand for a whole block
 def follow_records(farm: Farm) -> dict[int, str]:
     """Returns the planning jobs that are still to finish, with their titles."""
     with farm.database.connect() as conn:
-        state = digest(blocks.revisions(conn), plans.pulse(conn), audits.comparison_count(conn), _open_jobs(conn))
+        state = digest(blocks.revisions(conn), plans.pulse(conn), kept(farm, "").stat().st_mtime_ns)
         if state == settings.all_settings(conn).get(FOLLOWED):
             return _open_jobs(conn)
         book, told = Book(conn), {row.pop("id"): row for row in records(audits.scanned(conn).reset_index())}
@@ -45,7 +46,7 @@ def follow_records(farm: Farm) -> dict[int, str]:
         for pruning_id in told | shown:
             if (now := shown.get(pruning_id, dict.fromkeys(audits.SCANNED))) != told.get(pruning_id):
                 prunings.set_values(conn, pruning_id, **now)
-        settings.put(conn, FOLLOWED, state)
+        settings.put(conn, FOLLOWED, f"{state}, with {len(behind)} scans to do" if behind else state)
         return _open_jobs(conn)
 
 
@@ -54,12 +55,10 @@ def _open_jobs(conn: Connection) -> dict[int, str]:
 
 
 def to_trace(farm: Farm, book: Book) -> pd.DataFrame:
-    """The views that lack a skeleton. Those in leaf are left alone once the tree has been scanned in leaf a year on."""
+    """The views that lack a skeleton."""
     folders = book.views.skeleton.map(folder_of)
     lost = [folder for folder in folders.unique() if not kept(farm, folder).is_dir()]
-    every = pd.concat([book.untraced, book.views])
-    year = pd.Series([day.year for day in every.day], every.index, float).where(every.stage != Stage.DORMANT)
-    old = every.index[year < year.groupby(every.tree_id).transform("max")]
+    old = outdated(pd.concat([book.untraced, book.views]))
     wanted = pd.concat([book.untraced.drop(old, errors="ignore"), book.views[folders.isin(lost)]])
     return wanted[wanted.sha256.isin([each for each in wanted.sha256.unique() if farm.given_file(each).is_file()])]
 

@@ -103,6 +103,12 @@ def take_back(farm: Farm, handout_id: int) -> None:
         audits.delete_handout(conn, handout_id)
 
 
+def extent(handout: pd.Series) -> str:
+    if pd.isna(handout.rows):
+        return "the whole block"
+    return f"row{'s' * (',' in handout.rows)} {handout.rows}" if handout.rows else "part of the block"
+
+
 def find_handout(conn: Connection, handout_id: int) -> pd.Series:
     if (found := audits.handouts(conn, id=handout_id)).empty:
         raise PomariumError("That plan has been taken back.")

@@ -7,18 +7,28 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from db import audits, plans, trees
+from engine.names import Stage
 from engine.pruning.plan import CUT_COLUMNS
 from scheduler.orchard.yields import in_walking_order
 from scheduler.plans.episodes import LONGEST
 
 WAITING = "It is waiting to be planned."
+OUTDATED = "A scan in leaf is not planned once a later year has one."
+
+
+def outdated(views: pd.DataFrame) -> pd.Index:
+    """The views that are not worth tracing."""
+    year = pd.to_datetime(views.day).dt.year.where(views.stage != Stage.DORMANT)
+    return views.index[year < year.groupby(views.tree_id).transform("max")]
 
 
 def best_views(listed: pd.DataFrame, day: date | None = None) -> pd.DataFrame:
     """From `plans.listed`, each tree's last view up to a day, indexed by tree, with its `sighting`.
 
-    A view that gave no plan hides none of the same season. Of a day's views the best is taken, or the one after pruning.
+    A view that gave no plan hides none of the same season. A day's best is taken, or the one after pruning.
     """
+    old = listed.index.isin(outdated(listed)) & listed.system.isna()
+    listed = listed.assign(why_none=listed.why_none.mask(old, OUTDATED))
     listed = (listed if day is None else listed[listed.day <= day]).reset_index(names="sighting")
     days = pd.to_datetime(listed.day)
     listed = listed.assign(usable=listed.why_none.isna(), when=days)

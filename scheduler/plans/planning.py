@@ -72,7 +72,7 @@ def _compare(farm: Farm, pair: Pair) -> dict[str, Any]:
 
 
 def _plan(farm: Farm, book: Book, folder: str, report: Report) -> Step:
-    """As `plan_trees`, but each tree has its own rules, marks and earlier prunings. One with no plan only casts shade."""
+    """As `plan_trees`, but with each tree's own rules, marks and earlier prunings. Any other only casts shade."""
     views = {view.skeleton: view for view in book.views.itertuples() if files.folder_of(view.skeleton) == folder}
     usual = book.rules[next(iter(views.values())).block_id]
     standing, gap_m = files.skeletons_in(farm, folder), float(np.mean(BUILDS[usual.system].row_gap_m))
@@ -89,4 +89,9 @@ def _plan(farm: Farm, book: Book, folder: str, report: Report) -> Step:
         plan.tree.sky[1] = sky
         files.save_skeleton(farm, folder, plan.tree)
     results = {name: figures(made[name], book.inputs(view)) for name, view in views.items()}
-    return lambda conn: [plans.store_plan(conn, name, views[name].Index, row) for name, row in results.items()]
+
+    def store(conn: Connection) -> None:
+        for name, row in results.items():
+            plans.store_plan(conn, name, views[name].Index, row)
+
+    return store

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from scheduler import printing
 from scheduler.farm import Farm
 from scheduler.orchard.yields import in_walking_order
 from scheduler.plans.files import load_skeleton
-from scheduler.plans.giving import find_handout
+from scheduler.plans.giving import extent, find_handout
 from scheduler.plans.listing import cut_table, planned_trees
 from scheduler.plans.rules import in_units, wording
 from scheduler.settings import read_settings
@@ -54,8 +55,7 @@ def given_sheet(farm: Farm, handout_id: int, drawn: Collection[int] = ()) -> byt
         handout, given = find_handout(conn, handout_id), audits.given(conn, drawn, handout_id)
         given = given.dropna(subset="capture_id").assign(cut_rows=lambda x: [audits.given_cuts(conn, i) for i in x.id])
         chosen = in_walking_order(given.join(trees.by_id(conn, drawn), on="tree_id"))
-    where = "the whole block" if pd.isna(handout.rows) else f"row{'s' * (',' in handout.rows)} {handout.rows}"
-    about = f"Given to {handout.crew} on {day_text(handout.day)}, for {where}."
+    about = f"Given to {handout.crew} on {day_text(handout.day)}, for {extent(handout)}."
     return _sheet(farm, handout.block_id, about, handout.wording, chosen)
 
 
@@ -67,7 +67,7 @@ def _sheet(farm: Farm, block_id: int, about: str, words: str, chosen: pd.DataFra
     us, lines = read_settings(farm).us_units, words.splitlines()
     size_pt = 13 if len(lines) <= 18 and len(words) <= 1400 else 9
     parts = [printing.heading(title, 18), printing.text(about, spaceAfter=14)]
-    look = {"spaceAfter": 0.6 * size_pt, "leftIndent": 2 * size_pt, "firstLineIndent": -2 * size_pt}
+    look: dict[str, Any] = {"spaceAfter": 0.6 * size_pt, "leftIndent": 2 * size_pt, "firstLineIndent": -2 * size_pt}
     parts += [printing.text(f"{number}. {line}", size_pt, **look) for number, line in enumerate(lines, 1)]
     for tree in chosen.itertuples():
         cuts = cut_table(tree.cut_rows).sort_values("height_m")
