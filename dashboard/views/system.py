@@ -26,7 +26,9 @@ def show(farm: Farm) -> None:
     _timed_jobs(farm)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         now = st.session_state["settings"].rescore_minutes
-        minutes = st.selectbox("Re-score every", INTERVALS, list(INTERVALS).index(now), INTERVALS.__getitem__, width=200)
+        minutes = st.selectbox(
+            "Re-score every", INTERVALS, list(INTERVALS).index(now), INTERVALS.__getitem__, width=200
+        )
         if st.button("Re-score now", icon=":material/refresh:"):
             widgets.attempt(partial(rescore_soon, farm), "Queued.")
     if minutes != now:

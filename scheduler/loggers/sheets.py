@@ -12,10 +12,11 @@ from scheduler.loggers.formats import NOT_READINGS, PLAIN, Format, format_of
 from scheduler.loggers.quantities import SCORED, SOME_TEMPERATURE
 from scheduler.loggers.times import SPREADSHEET_TIME, UNIX_TIME
 from scheduler.loggers.zones import zone_in
-from scheduler.tables.days import CLOCK, split_stamps
+from scheduler.tables.days import CLOCK, MONTHS, split_stamps
 from scheduler.tables.grid import HEAD_ROWS, Grid
 from scheduler.tables.headings import squeezed, words
 
+DAY_WORDS = rf"([^a-zäéû]|({'|'.join(MONTHS)})[a-zäéû]*|de|of|st|nd|rd|th)+"
 TIME_WORDS = re.compile(
     r"\b((date|time|zeit|datum|fecha)[a-z]*|[a-z]*(date|time|zeit)|ts|utc|epoch|day|hour|data|h?ora|heure|tijd|"
     r"horodatage|(created|received|recorded|measured) at|日期|时间|日時|日付)\b"
@@ -153,10 +154,10 @@ def _clock(cells: pd.Series) -> pd.Series:
 
 
 def _dated(cells: pd.Series) -> pd.Series:
-    """A bare number, which might count days, is not taken for a date here."""
-    return (split_stamps(cells).day != "") & ~cells.str.fullmatch(r"[-\d]*[.,]?\d*|\d+([ .,]\d{3})+([.,]\d+)?") | (
-        cells.str.fullmatch(r"\d+-\d+-\d+")
-    )
+    """Neither a bare number, which might count days, nor a name such as "North light 1" is taken for a date here."""
+    return split_stamps(cells).day.str.fullmatch(DAY_WORDS) & ~cells.str.fullmatch(
+        r"[-\d]*[.,]?\d*|\d+([ .,]\d{3})+([.,]\d+)?"
+    ) | (cells.str.fullmatch(r"\d+-\d+-\d+"))
 
 
 def _is_number(cells: pd.Series) -> pd.Series:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from db import sensors
 from engine.errors import PomariumError
 from scheduler.loggers.quantities import SCORED, meaning_of
 from scheduler.loggers.read import NeedsTimezone, Readings, read_file, read_readings
@@ -282,3 +283,14 @@ def test_inspect_describes_readings_tables_and_scans(saved, pomarium, row_file, 
     assert json.loads(counts.out)["first_rows"] == [{"tree": "[b]1", "count": None}]
     assert (scan["points"], scan["epsg"], scan["units"], scan["up"]) == (len(row.truth.scan.xyz_m), 32632, "m", "z")
     assert scan["min"][0] < 358_123.456 < scan["max"][0]
+
+
+@pytest.mark.parametrize("sensor", ["North light", "Row 3"])
+def test_sensors_whose_names_are_shaped_like_dates_stay_apart(pomarium, farm, tmp_path, sensor):
+    rows = "".join(f"2025-07-03T0{hour}:00Z,{sensor} {n},{100 * n}\n" for hour in range(4) for n in (1, 2))
+    (tmp_path / "light.csv").write_text(f"time,sensor,par\n{rows}")
+
+    pomarium("import", tmp_path / "light.csv")
+
+    with farm.database.connect() as conn:
+        assert sensors.all_sensors(conn).name.tolist() == [f"{sensor} 1", f"{sensor} 2"]
