@@ -26,6 +26,7 @@ VIEWS = [  # what to click, and what shows that it has answered
     ("menuitem", "Pruning scores", "A whole block's score colours"),
     ("tab", "Trends", "A few trees say little"),
     ("tab", "Prunings", "Download daily scores"),
+    ("tab", "Overview", "A whole block's score colours"),  # The page comes back on the tab that it was left on.
     ("menuitem", "Settings", "Count all scans again"),
 ]
 
