@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Select, delete, exists, func, insert, or_, select, update
+from sqlalchemy import Connection, Float, Select, delete, exists, func, insert, or_, select, update
 from sqlalchemy.orm import aliased
 
 from db.frames import among, insert_rows, read, records
@@ -14,7 +14,7 @@ from db.models.orchard import BlockRow, TreeRow
 from db.models.plans import AuditRow, GivenRow, MarkRow, PlanRow, RulesRow
 
 HEIR = aliased(TreeRow)  # a sighting's tree, or the one that it was merged into
-TRACED = PlanRow.system, PlanRow.skeleton, PlanRow.in_leaf, PlanRow.stamp
+TRACED = PlanRow.system, PlanRow.skeleton, PlanRow.in_leaf, PlanRow.backwards, PlanRow.stamp
 FIGURES = PlanRow.cuts, PlanRow.removed_share, PlanRow.light_gain, PlanRow.crop_lost_share, PlanRow.sureness
 
 
@@ -45,9 +45,9 @@ def _views(tree_ids: Iterable[int] | None, *columns: Any) -> Select[*tuple[Any, 
 def views(conn: Connection, tree_ids: Iterable[int] | None = None) -> pd.DataFrame:
     """Each scan's view of each tree whose block has a training system, indexed by sighting.
 
-    Columns: tree_id, capture_id, seen_m2, day, stage, block_id, lat, sha256, angles_deg and TRACED.
+    Columns: tree_id, capture_id, seen_m2, day, stage, block_id, row, lat, sha256, angles_deg and TRACED.
     """
-    more = HEIR.block_id, HEIR.lat, CaptureRow.sha256, PlanRow.angles_deg
+    more = HEIR.block_id, HEIR.row, HEIR.lat, CaptureRow.sha256, PlanRow.angles_deg
     return read(conn, _views(tree_ids, *more, *TRACED)).set_index("id")
 
 
@@ -56,6 +56,18 @@ def listed(conn: Connection, block_id: int, tree_ids: Iterable[int] | None = Non
     after = exists().where(AuditRow.after_id == SightingRow.id).label("after")
     query = _views(tree_ids, *TRACED, *FIGURES, PlanRow.warnings, PlanRow.why_none, PlanRow.model_version, after)
     return read(conn, query.where(HEIR.block_id == block_id)).set_index("id")
+
+
+def numbering(conn: Connection, capture_ids: Iterable[int]) -> pd.DataFrame:
+    """Which way positions rise on each scan's own plan. Indexed by capture and row. Columns: east, north."""
+    rising = (
+        (func.avg(TreeRow.position * axis) - func.avg(TreeRow.position) * func.avg(axis)).cast(Float).label(name)
+        for name, axis in (("east", SightingRow.east_m), ("north", SightingRow.north_m))
+    )
+    query = select(SightingRow.capture_id, TreeRow.row, *rising).join(TreeRow)
+    query = query.where(among(SightingRow.capture_id, capture_ids), SightingRow.number.is_not(None))
+    query = query.where(TreeRow.position.is_not(None)).group_by(SightingRow.capture_id, TreeRow.row)
+    return read(conn, query.having(func.count() > 1)).set_index(["capture_id", "row"])
 
 
 def cut_rows(conn: Connection, sighting_ids: Iterable[int]) -> "pd.Series[Any]":

@@ -50,6 +50,7 @@ class PlanRow(Base):
     angles_deg: Mapped[list[Any] | None]  # of the limbs on the trunk
     changed_s: Mapped[float] = mapped_column(index=True)
     stamp: Mapped[str | None]  # a hash of the rules, marks and earlier removal behind the rest
+    backwards: Mapped[bool] = mapped_column(default=False)  # Trees are numbered against the skeleton's own way ahead.
     cuts: Mapped[int | None]
     removed_share: Mapped[float | None]
     light_gain: Mapped[float | None]
@@ -84,6 +85,7 @@ class GivenRow(Base):
     capture_id: Mapped[int | None] = mapped_column(ForeignKey("captures.id", ondelete="SET NULL"), index=True)
     skeleton: Mapped[str]
     in_leaf: Mapped[bool]
+    backwards: Mapped[bool]
     removed_share: Mapped[float]
     cut_rows: Mapped[list[Any]]
 

@@ -83,12 +83,13 @@ def _import(farm: Farm, simulation: Simulation, name: str, day: date) -> None:
 
 
 def true_limbs(farm: Farm, simulation: Simulation, planned: pd.DataFrame, cuts: pd.DataFrame) -> np.ndarray:
-    """The simulator's own id for each limb that is to be cut: the one whose first stretch lies nearest."""
+    """The simulator's own id for each limb that is to be cut: the nearest that is as much a limb of the trunk."""
     wood, found = simulation.skeleton.query("order > 0").groupby("limb_id"), []
     true_m = np.array([points_at(nodes[XYZ].to_numpy(), ALONG_M) for _, nodes in wood])
     true_m += plan_origin_m(simulation.truth.scan.frame)
     for name, limb_id in zip(planned.skeleton[cuts.tree_id], cuts.limb_id, strict=True):
         tree, frame = files.load_skeleton(farm, name), files.frame_of(farm, files.folder_of(name))
         line_m = points_at(tree.polylines()[limb_id - tree.first_limb_id], ALONG_M) + plan_origin_m(frame)
-        found.append(np.linalg.norm(true_m - line_m, axis=2).sum(axis=1).argmin())
+        unlike = (wood.order.first().to_numpy() == 1) != (tree.order[limb_id - tree.first_limb_id] == 1)
+        found.append((np.linalg.norm(true_m - line_m, axis=2).sum(axis=1) + unlike).argmin())
     return np.array(list(wood.groups))[found]

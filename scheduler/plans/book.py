@@ -41,10 +41,12 @@ class Inputs:
     marks: list[Row]
     spent: float  # the share of its wood that the tree had lost that year
     guessed: bool  # One of those prunings has no known share, and is taken to have used up the cap.
+    ahead: tuple[int, int]  # roughly the way that its row is numbered, in its scan; (0, 0) if unknown
 
     @property
     def stamp(self) -> str:
-        return digest(PLANS_VERSION, self.rules.values, [int(x.id) for x in self.marks], self.spent, self.guessed)
+        marks = [int(mark.id) for mark in self.marks]
+        return digest(PLANS_VERSION, self.rules.values, marks, self.spent, self.guessed, self.ahead)
 
 
 class Book:
@@ -53,6 +55,9 @@ class Book:
         self.rules, self.southern = block_rules(conn), (plans.all_rules(conn).lat < 0).to_dict()
         views = plans.views(conn, wanted).sort_values(["day", "seen_m2"], ascending=[True, False])
         self.views, self.untraced = views[views.skeleton.notna()], views[views.system.isna()]
+        rising = plans.numbering(conn, self.views.capture_id.unique())
+        steps = rising.div(rising.abs().max(axis=1), axis=0).fillna(0).round()
+        self.ahead = {key: (int(east), int(north)) for key, east, north in steps.itertuples()}
         self.marks = by(plans.marks(conn, wanted), "tree_id")
         recorded, given = audits.prunings_of(conn, wanted), by(audits.given(conn, wanted), "tree_id")
         of_tree, of_block = by(recorded, "tree_id"), by(recorded, "block_id")
@@ -84,7 +89,8 @@ class Book:
                     shares.append(measured)
         spent, guessed = float(np.nansum(shares)), bool(np.isnan(shares).any())
         spent = max(spent, rules["most_removed"] / 100) if guessed else spent
-        return Inputs(rules, self.marks[view.tree_id], round(spent, 3), guessed)
+        ahead = self.ahead.get((view.capture_id, view.row), (0, 0))
+        return Inputs(rules, self.marks[view.tree_id], round(spent, 3), guessed, ahead)
 
     def stale(self) -> pd.DataFrame:
         """The views whose stored plans are not those that their inputs would give."""

@@ -12,14 +12,14 @@ from db.frames import records
 from engine.arrays import Bools, Floats
 from engine.errors import PomariumError
 from engine.pruning.choosing import Mark
-from engine.pruning.plan import Plan, plan_tree
+from engine.pruning.plan import SIDES, Plan, plan_tree
 from engine.pruning.tree import Tree
 from scheduler.farm import Farm
 from scheduler.plans.book import Book, Inputs
 from scheduler.plans.episodes import Row
 from scheduler.plans.files import load_skeleton
 
-LEAST_LENGTH = 0.7  # of a marked limb's, in another scan; a shorter one is its stub or a neighbour
+LEAST_LENGTH = 0.7  # of a limb that was marked to go, in another scan; a shorter one is its stub or a neighbour
 GUESSED = (
     "It was pruned earlier this year by an unknown amount, so its cuts wait. "
     "Enter the wood removed on that pruning's page."
@@ -52,8 +52,8 @@ def going(plan: Plan) -> Bools:
 
 
 def figures(plan: Plan, inputs: Inputs) -> dict[str, Any]:
-    said = " ".join(warnings(plan, inputs))
-    return plan.summary() | {"warnings": said, "stamp": inputs.stamp, "cut_rows": records(plan.cuts)}
+    said = {"warnings": " ".join(warnings(plan, inputs)), "backwards": _backwards(plan.tree, inputs)}
+    return plan.summary() | said | {"stamp": inputs.stamp, "cut_rows": records(plan.cuts)}
 
 
 def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
@@ -63,10 +63,18 @@ def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
         own = mark.sha256 == view.sha256
         turn = Rotation.from_euler("z", 0.0 if own else mark.turn_rad - turn_rad)
         limb_id = tree.find_limb(_foot_m(tree) + turn.apply(mark.base_m), turn.apply(mark.direction))
-        if limb_id and (own or tree.length_m[limb_id - tree.first_limb_id] >= LEAST_LENGTH * mark.length_m):
+        least_m = 0 if own or mark.mark == Mark.KEEP else LEAST_LENGTH * mark.length_m
+        if limb_id and tree.length_m[limb_id - tree.first_limb_id] >= least_m:
             marks.setdefault(limb_id, []).append(mark)
     choices = {limb_id: rows[-1].mark for limb_id, rows in marks.items()}
-    return Marked(view, inputs, plan_tree(tree, inputs.rules, choices, inputs.spent), marks)
+    plan = plan_tree(tree, inputs.rules, choices, inputs.spent)
+    if _backwards(tree, inputs):
+        plan.cuts["side"] = plan.cuts.side.map(dict(zip(SIDES, SIDES[2:] + SIDES[:2], strict=True)))
+    return Marked(view, inputs, plan, marks)
+
+
+def _backwards(tree: Tree, inputs: Inputs) -> bool:
+    return bool(tree.along_row @ inputs.ahead < 0)
 
 
 def open_plan(farm: Farm, tree_id: int, skeleton: str) -> Marked:

@@ -1,6 +1,7 @@
 """The crew's sheet: a page of rules, and drawings of any chosen trees."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from reportlab.graphics.shapes import Circle, Drawing, Line, PolyLine, String
 from reportlab.lib import colors
-from reportlab.platypus import Flowable, KeepTogether, PageBreak
+from reportlab.platypus import Flowable, PageBreak
 
 from db import audits, blocks, plans, trees
 from engine.errors import PomariumError
@@ -67,11 +68,12 @@ def _sheet(farm: Farm, block_id: int, about: str, words: str, chosen: pd.DataFra
     us, lines = read_settings(farm).us_units, words.splitlines()
     size_pt = 13 if len(lines) <= 18 and len(words) <= 1400 else 9
     parts = [printing.heading(title, 18), printing.text(about, spaceAfter=14)]
-    look: dict[str, Any] = {"spaceAfter": 0.6 * size_pt, "leftIndent": 2 * size_pt, "firstLineIndent": -2 * size_pt}
+    look: dict[str, Any] = {"spaceAfter": 0.6 * size_pt, "leftIndent": 1.3 * size_pt, "firstLineIndent": -1.3 * size_pt}
     parts += [printing.text(f"{number}. {line}", size_pt, **look) for number, line in enumerate(lines, 1)]
     for tree in chosen.itertuples():
-        cuts = cut_table(tree.cut_rows).sort_values("height_m")
-        parts += [PageBreak(), KeepTogether(list(_tree_page(tree.name, load_skeleton(farm, tree.skeleton), cuts, us)))]
+        cuts, skeleton = cut_table(tree.cut_rows).sort_values("height_m"), load_skeleton(farm, tree.skeleton)
+        skeleton = replace(skeleton, along_row=-skeleton.along_row) if tree.backwards else skeleton
+        parts += [PageBreak(), *_tree_page(tree.name, skeleton, cuts, us)]
     return printing.as_pdf(title, parts, us=us)
 
 

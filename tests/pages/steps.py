@@ -40,7 +40,7 @@ def point_at_limb(page, colour, words):
     canvas = page.get_by_test_id("stDeckGlJsonChart")
     image = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int)
     box, pixels = canvas.bounding_box(), np.argwhere(np.abs(image - colour).max(axis=2) < 25)
-    for line, column in np.random.default_rng(0).permutation(pixels)[:40]:
+    for line, column in np.random.default_rng(0).permutation(pixels)[:40].tolist():
         page.mouse.move(box["x"] + column, box["y"] + line)
         time.sleep(0.7)
         if words in "".join(page.locator(".deck-tooltip:visible").all_inner_texts()):

@@ -10,11 +10,11 @@ from engine.errors import PomariumError
 from engine.pruning.choosing import Mark
 from scheduler.details import Details
 from scheduler.importing import take_in
-from scheduler.orchard.corrections import merge_trees
+from scheduler.orchard.corrections import merge_trees, rename_tree
 from scheduler.plans import tracing
 from scheduler.plans.book import block_rules, pruning_year
 from scheduler.plans.following import follow_records
-from scheduler.plans.listing import best_views
+from scheduler.plans.listing import best_views, cuts_of
 from scheduler.plans.marking import clear_marks, going, mark_limb
 from scheduler.plans.rules import save_rules, set_system
 from scheduler.scans.moving import remove_capture
@@ -26,9 +26,9 @@ def mark(manager, now, limb_id, choice):
 
 
 def spare_limb(now):
-    """The longest limb on the trunk that the plan leaves alone."""
+    """The thickest limb on the trunk that the plan leaves alone."""
     tree = now.plan.tree
-    return int(tree.limb_ids[np.argmax(tree.length_m * (tree.order == 1) * ~going(now.plan))])
+    return int(tree.limb_ids[np.argmax(tree.diameter_mm * (tree.order == 1) * ~going(now.plan))])
 
 
 def test_a_block_is_planned_once_its_system_is_given_without_the_network_running_again(
@@ -108,8 +108,20 @@ def test_a_mark_is_found_again_in_a_later_scan_but_not_on_the_stub_of_its_limb(r
     later = rescanned.first()
 
     ((limb_id, choice),) = later.choices.items()
-    lengths_m = [x.plan.tree.limbs().set_index("limb_id").length_m[key] for x, key in ((now, kept), (later, limb_id))]
-    assert (choice, lengths_m[0]) == ("keep", pytest.approx(lengths_m[1], rel=0.2))
+    limbs = [x.plan.tree.limbs().set_index("limb_id").loc[key] for x, key in ((now, kept), (later, limb_id))]
+    assert choice == "keep"
+    assert limbs[0].z - now.plan.tree.soil_m == pytest.approx(limbs[1].z - later.plan.tree.soil_m, abs=0.05)
+
+
+def test_sides_are_those_of_someone_who_walks_the_row_as_it_is_numbered(planned, farm):
+    def sides():
+        return planned.ask(cuts_of, planned.plans().sort_index()).side
+
+    first, opposite = sides(), {"left": "right", "right": "left", "ahead": "behind", "behind": "ahead"}
+    for tree_id, position in zip(planned.plans().index, (9, 8, 7), strict=True):
+        rename_tree(farm, tree_id, f"1-{position}")
+
+    assert sides().tolist() == first.map(opposite).tolist()
 
 
 def test_the_leader_cannot_be_marked_and_a_second_click_leaves_no_mark(planned):

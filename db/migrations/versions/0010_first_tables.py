@@ -376,6 +376,7 @@ def upgrade() -> None:
         sa.Column("capture_id", sa.Integer(), nullable=True),
         sa.Column("skeleton", sa.String(), nullable=False),
         sa.Column("in_leaf", sa.Boolean(), nullable=False),
+        sa.Column("backwards", sa.Boolean(), nullable=False),
         sa.Column("removed_share", sa.Double(), nullable=False),
         sa.Column("cut_rows", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -559,6 +560,7 @@ def upgrade() -> None:
         sa.Column("angles_deg", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("changed_s", sa.Double(), nullable=False),
         sa.Column("stamp", sa.String(), nullable=True),
+        sa.Column("backwards", sa.Boolean(), nullable=False),
         sa.Column("cuts", sa.Integer(), nullable=True),
         sa.Column("removed_share", sa.Double(), nullable=True),
         sa.Column("light_gain", sa.Double(), nullable=True),
