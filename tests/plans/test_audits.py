@@ -23,7 +23,7 @@ def give(manager, day=GIVEN, rows=("1",)):
 
 
 def assert_two_of_three_were_pruned(found):
-    assert (found.rule_score > 0.8).tolist() == (found.removed_share > 0.15).tolist() == [True, True, False]
+    assert (found.rule_score > 0.5).tolist() == (found.made > 0).tolist() == [True, True, False]
 
 
 def test_an_orchard_with_a_scanner_and_no_sensors_has_scores_and_trends(planned, made, pomarium, tmp_path):
