@@ -1,4 +1,5 @@
 import io
+import re
 import shutil
 import subprocess
 
@@ -40,7 +41,7 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
         box = page.get_by_test_id("stNumberInputField").nth(done)
         box.fill(str(150 + 10 * done))
         box.press("Enter")
-        expect(page.get_by_role("alert").filter(has_text=f"{done + 1} of ")).to_be_visible()
+        expect(page.get_by_text(re.compile(rf"^{done + 1} of \d counted"))).to_be_visible()
     expect(page.get_by_text("fruit for each one seen")).to_be_visible()
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
