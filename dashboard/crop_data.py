@@ -7,23 +7,28 @@ import pandas as pd
 from dashboard import data
 from scheduler.crop.block_crop import BlockCrop, block_crop
 from scheduler.farm import Farm
+from scheduler.orchard.yields import View
 
 
 def crop_of(farm: Farm, round_id: int) -> BlockCrop:
     return _crop_of(farm, data.revisions(farm, [data.ledger(farm).rounds.block_id[round_id]]), round_id)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _crop_of(farm: Farm, at: data.Revisions, round_id: int) -> BlockCrop:
     return data.ask(farm, block_crop, data.ledger(farm), round_id)
 
 
-def season_crops(farm: Farm, season: int | None = None, block_id: int | None = None) -> list[BlockCrop]:
-    """The best word on each block in a season, or on one block in each season."""
-    ledger = data.ledger(farm)
-    blocks = ledger.blocks.index if block_id is None else [block_id]
-    best = [ledger.rounds_of(each, season, calibrated_first=True).drop_duplicates("season") for each in blocks]
-    return [crop_of(farm, round_id) for rounds in best for round_id in rounds.index]
+def season_crops(farm: Farm, season: int) -> list[BlockCrop]:
+    """The best word on each block."""
+    return _season_crops(farm, data.revisions(farm), season)
+
+
+@lru_cache(maxsize=6)
+def _season_crops(farm: Farm, at: data.Revisions, season: int) -> list[BlockCrop]:
+    ledger, trees = data.ledger(farm), data.figures(farm, at, View(season))
+    best = (ledger.rounds_of(block_id, season, calibrated_first=True).index[:1] for block_id, _ in at)
+    return [data.ask(farm, block_crop, ledger, round_id, trees) for ids in best for round_id in ids]
 
 
 def seasons(farm: Farm) -> list[int]:

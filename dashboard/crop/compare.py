@@ -50,7 +50,8 @@ def _against_pruning(farm: Farm, found: BlockCrop) -> None:
     of_trees, of_blocks = latest_scores(listed, data.all_blocks(farm).index, pruned)
     trees = of_trees.join(found.trees[["name", "fruit"]], how="inner")
     _scatter(trees, "Fruit on the tree" if found.calibration else f"Fruit, {UNCALIBRATED}", "tree")
-    blocks = [each for each in crop_data.season_crops(farm, season) if each.calibration and each.counted]
+    crops = crop_data.season_crops(farm, season) if of_blocks.score.count() > 1 else []
+    blocks = [each for each in crops if each.calibration and each.counted]
     means = {each.block.name: (each.block["name"], each.scanned.value / each.counted) for each in blocks}
     blocks_scored = of_blocks.join(pd.DataFrame.from_dict(means, "index", columns=["name", "fruit"]), how="inner")
     if blocks_scored.score.count() > 1:

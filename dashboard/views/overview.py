@@ -27,7 +27,7 @@ def show(farm: Farm) -> None:
         years = crop_data.seasons(farm)
         labels = {year: f"Crop of {year}" for year in sorted(years, reverse=True)}
         season = widgets.choose("Season", "season", labels, years[0], width=180) if years else None
-    crops = crop_data.season_crops(farm, season)
+    crops = crop_data.season_crops(farm, season) if season else []
     if crops:
         _totals(crops, len(blocks))
     st.subheader("Needs attention", anchor=False)

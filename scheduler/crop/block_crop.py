@@ -18,7 +18,7 @@ from engine.crop.sampling import Sample, at_ends, expand, sample_of
 from engine.crop.settings import CropSettings
 from scheduler.crop.ledger import Ledger
 from scheduler.crop.tree_crop import growth_after, with_crop
-from scheduler.orchard.yields import View, in_walking_order, tree_figures
+from scheduler.orchard.yields import View, in_walking_order, surveys_in, tree_figures
 
 
 class Lack(Enum):
@@ -63,14 +63,18 @@ class BlockCrop:
         return sums.assign(low=(sums.estimate - margin).clip(lower=0), high=sums.estimate + margin)
 
 
-def block_crop(conn: Connection, ledger: Ledger, round_id: int, shown: pd.DataFrame | None = None) -> BlockCrop:
-    """`shown` is the block's trees in walking order, for a caller that has them."""
+def block_crop(conn: Connection, ledger: Ledger, round_id: int, of_season: pd.DataFrame | None = None) -> BlockCrop:
+    """`of_season` is the farm's trees `with_crop` in the round's season. It saves reading them, if it is the same."""
     visit = ledger.rounds.loc[round_id]
     block, settings = ledger.blocks.loc[visit.block_id], ledger.settings[visit.block_id]
-    shown = in_walking_order(trees.shown(conn, [block.name])) if shown is None else shown
-    listed = ledger.surveys[ledger.surveys.block_id == block.name]
+    listed, view = ledger.surveys[ledger.surveys.block_id == block.name], View(visit.season)
+    same = surveys_in(listed, view).query("rank > 0").index.equals(listed.index[listed.round_id == round_id])
     listed = listed.assign(rank=2 * (listed.round_id == round_id))
-    table = with_crop(conn, ledger, tree_figures(conn, shown, listed, View(visit.season)))
+    if of_season is not None and same:
+        table = of_season[of_season.block_id == block.name]
+    else:
+        shown = in_walking_order(trees.shown(conn, [block.name]))
+        table = with_crop(conn, ledger, tree_figures(conn, shown, listed, view))
     table = table.assign(at_end=at_ends(table))
 
     calibration, sample = ledger.calibrations.get(round_id), None

@@ -15,6 +15,7 @@ from scheduler.crop.ledger import named_hand_counts, read_ledger
 from scheduler.details import check_day
 from scheduler.farm import Farm
 from scheduler.orchard.blocks import block_ids
+from scheduler.orchard.count_tables import full_names
 from scheduler.orchard.naming import key_of, look_up, tidy_name
 from scheduler.tables.check import check_rows
 from scheduler.tables.kinds import HAND_COUNTS
@@ -27,6 +28,7 @@ def store_hand_counts(conn: Connection, rows: pd.DataFrame) -> str:
     """A tree's count replaces any of the same day. One that fits no survey is kept, for one that is yet to come."""
     if len(rows) > MOST_AT_ONCE:
         raise PomariumError(f"There are more than {MOST_AT_ONCE:,} hand counts. Import them in parts.")
+    rows = rows.assign(tree=full_names(rows, "The hand counts"))
     new = rows.assign(block_id=block_ids(conn, rows.block), day=rows.date, tree_id=pd.Series(dtype="Int64"))
     for block_id, own in new.groupby("block_id"):
         new.loc[own.index, "tree_id"] = look_up(trees.of_block(conn, block_id), own.tree)

@@ -66,6 +66,18 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
     rows = rows.reindex(columns=[column.name for column in TREE_COUNTS.columns])
     numbers = dict.fromkeys(("lon", "lat", "fruit_diameter_mm", "trunk_diameter_mm"), float)
     rows = rows.astype({"block": "str", "tree": "str", "date": object, **numbers})
+    rows = rows.assign(tree=full_names(rows, details.name))
+    gone = rows.status == Standing.MISSING
+    usual_day = details.day or max(rows.date.dropna(), default=date.today())
+    rows = rows.assign(block=rows.block.fillna(details.block or np.nan), date=rows.date.fillna(usual_day), gone=gone)
+    again = rows.assign(tree=rows.tree.map(key_of, na_action="ignore"), block=rows.block.str.casefold())
+    refuse_first(again.duplicated(["block", "date", "tree"]) & rows.tree.notna(), rows.tree, details.name, TWICE)
+    return rows
+
+
+def full_names(rows: pd.DataFrame, file: str) -> "pd.Series[str]":
+    """From whichever of tree, row and position a table has."""
+    rows = rows.reindex(columns=["tree", "row", "position"]).astype({"tree": "str"})
     # Beside a row, a bare tree number is its position there.
     bare = rows.tree.str.extract(r"^([0-9]{1,6})(?:[.,]0+)?$")[0]
     position = rows.position.astype("Int64").fillna(bare.astype("Int64"))
@@ -77,13 +89,8 @@ def _completed(rows: pd.DataFrame, details: Details) -> pd.DataFrame:
         for given, name in zip(rows.tree[numbered], names, strict=True)
     ]
     rowless = rows.row.isna() & bare.notna() & rows.row.notna().any()
-    refuse_first(rowless, rows.tree, details.name, "has no row, unlike the others. Fill it in.")
-    gone = rows.status == Standing.MISSING
-    usual_day = details.day or max(rows.date.dropna(), default=date.today())
-    rows = rows.assign(block=rows.block.fillna(details.block or np.nan), date=rows.date.fillna(usual_day), gone=gone)
-    again = rows.assign(tree=rows.tree.map(key_of, na_action="ignore"), block=rows.block.str.casefold())
-    refuse_first(again.duplicated(["block", "date", "tree"]) & rows.tree.notna(), rows.tree, details.name, TWICE)
-    return rows
+    refuse_first(rowless, rows.tree, file, "has no row, unlike the others. Fill it in.")
+    return rows.tree
 
 
 def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, Any], by_place: bool) -> str:

@@ -38,6 +38,8 @@ COUNT = (0, 100_000)
 
 BLOCK = Column("block", aliases=("block name", "block id"), required=True)
 TREE = Column("tree", aliases=("tree name", "tree id", "tree number", "tree no"))
+ROW = Column("row", aliases=("row number", "row no", "row id"))
+POSITION = Column("position", "whole", ("pos", "position in row", "tree in row"), limits=COUNT)
 DATE = Column("date", "day", ("day",), required=True)
 LAT = Column("lat", "number", ("latitude",), limits=(-90, 90))
 LON = Column("lon", "number", ("longitude", "long", "lng"), limits=(-180, 180))
@@ -97,18 +99,21 @@ HAND_COUNTS = Kind(
     "hand counts",
     (
         BLOCK,
-        replace(TREE, required=True),
+        TREE,
+        ROW,
+        POSITION,
         DATE,
         Column("hand_count", "whole", ("hand counted", "manual count"), required=True, limits=COUNT),
     ),
+    named_by=(("tree",), ("row", "position")),
 )
 TREE_COUNTS = Kind(
     "tree counts",
     (
         replace(BLOCK, required=False),
         TREE,
-        Column("row", aliases=("row number", "row no", "row id")),
-        Column("position", "whole", ("pos", "position in row", "tree in row"), limits=COUNT),
+        ROW,
+        POSITION,
         LAT,
         LON,
         replace(DATE, aliases=("scan date", "survey date", "day"), required=False),

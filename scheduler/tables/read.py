@@ -100,7 +100,7 @@ def _header(grid: Grid, kinds: list[Kind], mapping: dict[str, str]) -> Header:
             guessed = {ours: its for ours, its in suggest(free, kind).items() if ours not in mapping}
             found.append(Header(grid, line, kind, guessed | chosen))
     if any(header.complete and "hand_count" in header.columns for header in found):
-        found = [header for header in found if header.complete]  # Their rows and places do not make them a survey.
+        found = [header for header in found if header.complete]  # A lat and lon do not make them a survey.
     return max(found, key=lambda header: (len(header.columns), header.complete))
 
 

@@ -13,7 +13,7 @@ from scheduler.crop.sheets import thinning_list
 from scheduler.exports import tree_table
 from scheduler.orchard import corrections
 from scheduler.orchard.visits import revise_survey
-from tests.crop.conftest import Grower
+from tests.crop.conftest import BY_HAND, Grower
 
 DATES = {"full_bloom": "2025-05-22", "harvest": "2025-10-14"}  # The survey is on day 90, and the harvest on day 145.
 
@@ -215,3 +215,21 @@ def test_trunks_that_a_noisy_scan_halves_set_no_target(orchard, grower):
 
     grower.give(tree=["1-1", "1-2"], date="2025-03-01", bud_count=200, trunk_diameter_mm=28)
     assert grower.crop().trees.target[:3].tolist() == [37, 37, 120]
+
+
+@pytest.mark.parametrize("place", ["tree", "position"])
+def test_a_clipboard_may_give_the_row_and_the_number_in_it(grower, place):
+    grower.survey()
+
+    grower.give(row=1, **{place: [6, 7, 8, 9, 10]}, date="2025-08-22", hand_count=BY_HAND)
+
+    assert grower.crop().calibration.ratio == 1.25
+
+
+def test_a_rescan_off_by_a_metre_is_exported_at_the_trees_first_places(orchard):
+    orchard.scan()
+    before = orchard.table()[["lon", "lat"]]
+
+    orchard.scan("2026-08-20", gps=(0.3, 1, 0))
+
+    assert orchard.table()[["lon", "lat"]].equals(before)
