@@ -84,8 +84,8 @@ def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.
     """`figures` with the count `before`, the `change` from it, and the `score` of that season's pruning."""
     table = figures(farm, at, view)
     before = figures(farm, at, against)["count"] if against else pd.Series(None, table.index, "Int64")
-    seasons = yields.surveys_in(all_surveys(farm), view).season if view.visit else [view.season]
-    scored, _ = latest_scores(all_prunings(farm, score_pulse(farm)), (key for key, _ in at), max(seasons, default=None))
+    season = max(yields.surveys_in(all_surveys(farm), view).season, default=None)
+    scored, _ = latest_scores(all_prunings(farm, score_pulse(farm)), (key for key, _ in at), season)
     return table.assign(before=before, change=table["count"] - before, score=scored.score)
 
 

@@ -69,7 +69,8 @@ def _choose_views(surveys: pd.DataFrame) -> tuple[View, View | None]:
         return View(), None
     view = widgets.choose("Show", "view", labels, latest_view(surveys), width=230)
     others: dict[Any, str] = {key: label for key, label in labels.items() if key != view and key.stage == view.stage}
-    against: Any = others and widgets.choose("Compare with", "against", {"": "Nothing"} | others, "", width=230)
+    offered: dict[Any, str] = {"": "Nothing"} | others
+    against: Any = widgets.choose("Compare with", "against", offered, "", width=230) if others else None
     return view, against or None
 
 
