@@ -36,7 +36,12 @@ LINKS = {  # each page, and what shows that it has answered
     "Tree": "History",
     "Yield map": "Download CSV",
 }
-TABS = {"Hand counts": "15 of 15", "Forecast": "How the forecasts did", "Thinning": "Print the list"}
+TABS = {
+    "Hand counts": "15 of 15",
+    "Forecast": "How the forecasts did",
+    "Thinning": "Print the list",
+    "Estimate": "One-page report",
+}
 COLOURS = {"Fruit size": "Fruit diameter, mm", "Count": "Fruit on the tree"}
 # The click and the wait are both in the page, so that the time holds nothing of Playwright's own.
 TIMED = """async ([control, sign]) => {
