@@ -1,6 +1,8 @@
 import io
+import re
 import shutil
 import subprocess
+import sys
 
 import pandas as pd
 import pyarrow
@@ -40,7 +42,7 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
         box = page.get_by_test_id("stNumberInputField").nth(done)
         box.fill(str(150 + 10 * done))
         box.press("Enter")
-        expect(page.get_by_role("alert").filter(has_text=f"{done + 1} of ")).to_be_visible()
+        expect(page.get_by_text(re.compile(rf"^{done + 1} of \d counted"))).to_be_visible()
     expect(page.get_by_text("fruit for each one seen")).to_be_visible()
     assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
@@ -54,6 +56,12 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
     sheet = subprocess.run([reader, "-layout", download.value.path(), "-"], capture_output=True, text=True).stdout
     assert f"Remove {metric(page, 'Fruit to remove').inner_text()} fruit" in sheet
     assert sum(f" {count} " in sheet for count in range(150, 200, 10)) == 5
+
+
+@pytest.fixture(autouse=True)
+def own_main(monkeypatch):
+    """AppTest leaves its script as __main__, which a worker that a later test spawns would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 def _page(farm, name):
