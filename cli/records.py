@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
-from cli.scores import rescore_after_import
+from cli.scores import rescore_after_import, trained_blocks
 from engine.errors import PomariumError
 from engine.names import Export, Stage
 
@@ -64,6 +64,7 @@ def import_files(
     pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
     reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
     farm, failed = own_farm(), False
+    trained = trained_blocks(farm)
     for path in files:
         name = own_name(path.name)
         try:
@@ -75,7 +76,7 @@ def import_files(
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
             failed = True
-    rescore_after_import(farm)
+    rescore_after_import(farm, trained)
     raise Exit(int(failed))
 
 
@@ -118,6 +119,7 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
     from scheduler.worker import see_through
 
     farm, failed = own_farm(), 0
+    trained = trained_blocks(farm)
     for job_id, name in (queued := queue_recount(farm, block, model, device)).items():
         try:
             with progress_bar(f"Counting {name}") as report:
@@ -126,7 +128,7 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
             err.print(str(error))
             failed += 1
     console.print(f"Counted {len(queued) - failed} of {len(queued)} scans again.")
-    rescore_after_import(farm)
+    rescore_after_import(farm, trained)
     raise Exit(int(failed > 0))
 
 

@@ -10,28 +10,41 @@ if TYPE_CHECKING:
 
 
 def rescore() -> None:
-    """Bring the pruning scores up to date, as `serve` does every hour."""
+    """Bring the pruning plans and scores up to date, as `serve` does every hour."""
     from scheduler.farm import own_farm
 
-    _rescore(own_farm())
+    _plan(farm := own_farm())
+    _rescore(farm)
 
 
-def rescore_after_import(farm: "Farm") -> None:
+def trained_blocks(farm: "Farm") -> object:
+    """Different after any change to a block that has a training system."""
+    from db.plans import trained
+
+    with farm.database.connect() as conn:
+        return trained(conn)
+
+
+def rescore_after_import(farm: "Farm", trained_before: object) -> None:
     """Plans come first, since their audits start the scores."""
-    from db.plans import all_rules
     from db.prunings import any_recorded
+
+    if trained_blocks(farm) != trained_before:
+        _plan(farm)
+    with farm.database.connect() as conn:
+        pruned = any_recorded(conn)
+    if pruned:
+        _rescore(farm)
+
+
+def _plan(farm: "Farm") -> None:
     from scheduler.words import counted
     from scheduler.worker import plan_now
 
-    with farm.database.connect() as conn:
-        pruned, trained = any_recorded(conn), len(all_rules(conn))
-    if trained:
-        with progress_bar("Planning") as report:
-            planned = plan_now(farm, report)
-        if planned:
-            console.print(f"The pruning plans of {counted(planned, 'scan')} are up to date.")
-    if pruned:
-        _rescore(farm)
+    with progress_bar("Planning") as report:
+        planned = plan_now(farm, report)
+    if planned:
+        console.print(f"The pruning plans of {counted(planned, 'scan')} are up to date.")
 
 
 def _rescore(farm: "Farm") -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, delete, insert, or_, select
 
-from db.frames import among, insert_rows, read
+from db.frames import among, insert_rows, read, update_rows
 from db.models.captures import CaptureRow
 from db.models.orchard import TreeRow
 from db.models.plans import AuditRow, ComparisonRow, GivenRow, HandoutRow
@@ -58,6 +58,11 @@ def scanned(conn: Connection) -> pd.DataFrame:
     columns = [getattr(PruningRow, name) for name in SCANNED]
     query = select(PruningRow.id, *columns).where(or_(*(column.is_not(None) for column in columns)))
     return read(conn, query).set_index("id")
+
+
+def tell_prunings(conn: Connection, rows: pd.DataFrame) -> None:
+    """As `scanned` gives them."""
+    update_rows(conn, PruningRow, rows)
 
 
 def comparisons(conn: Connection, keys: list[str] | None = None) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Float, Select, delete, exists, func, insert, 
 from sqlalchemy.orm import aliased
 
 from db.frames import among, insert_rows, read, records
-from db.models.captures import CaptureRow, SightingRow, Source
+from db.models.captures import CaptureRow, FixRow, SightingRow, Source
 from db.models.orchard import BlockRow, TreeRow
 from db.models.plans import AuditRow, GivenRow, MarkRow, PlanRow, RulesRow
 
@@ -25,6 +25,9 @@ def of_trees(column: Any, tree_ids: Iterable[int] | None) -> list[Any]:
 
 def _views(tree_ids: Iterable[int] | None, *columns: Any) -> Select[*tuple[Any, ...]]:
     own = SightingRow.id, HEIR.id.label("tree_id"), SightingRow.capture_id, SightingRow.seen_m2, CaptureRow.day
+    fixed_in = aliased(CaptureRow)
+    felled = select(FixRow.tree_id).join(fixed_in, fixed_in.id == FixRow.capture_id)
+    felled = felled.where(FixRow.tree_id == HEIR.id, FixRow.missing, fixed_in.day == CaptureRow.day)
     query = (
         select(*own, CaptureRow.stage, *columns)
         .select_from(SightingRow)
@@ -34,7 +37,7 @@ def _views(tree_ids: Iterable[int] | None, *columns: Any) -> Select[*tuple[Any, 
         .join(BlockRow, BlockRow.id == HEIR.block_id)
         .outerjoin(PlanRow, (PlanRow.sighting_id == SightingRow.id) & (PlanRow.system == BlockRow.system))
         .where(SightingRow.number.is_not(None), ~SightingRow.gone, ~HEIR.removed, BlockRow.system.is_not(None))
-        .where(CaptureRow.source == Source.SCAN, ~CaptureRow.withdrawn)
+        .where(CaptureRow.source == Source.SCAN, ~CaptureRow.withdrawn, ~felled.exists())
     )
     if tree_ids is None:
         return query
@@ -97,6 +100,12 @@ def skeletons_in_use(conn: Connection, capture_id: int) -> list[str]:
     planned = select(PlanRow.skeleton).join(SightingRow).where(SightingRow.capture_id == capture_id)
     given = select(GivenRow.skeleton).where(GivenRow.capture_id == capture_id)
     return [name for name in conn.scalars(planned.union(given)) if name]
+
+
+def trained(conn: Connection) -> list[tuple[int, ...]]:
+    """The id and revision of each block that has a training system."""
+    query = select(BlockRow.id, BlockRow.revision).where(BlockRow.system.is_not(None))
+    return [tuple(row) for row in conn.execute(query.order_by(BlockRow.id))]
 
 
 def all_rules(conn: Connection) -> pd.DataFrame:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 
 import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
+from dashboard.plans.needs import needs, pulse
 from dashboard.wording import plain
 from db import audits
 from scheduler.details import EARLIEST
@@ -16,14 +17,14 @@ from scheduler.farm import Farm
 from scheduler.plans import giving, rules, sheets
 from scheduler.words import counted, day_text
 
-MOST_OFFERED = 3000
+MOST_OFFERED, MOST_LISTED = 3000, 100
 line = partial(st.container, horizontal=True, vertical_alignment="bottom")
 
 
 def show_crew(farm: Farm, block: pd.Series, planned: pd.DataFrame, day: date | None) -> None:
     rows, drawn = planned.row.dropna().unique().tolist(), list[int]()
     if len(planned):
-        _wording(farm, block.name, planned)
+        _wording(farm, block.name, planned, day)
         with line():
             rows = st.multiselect("Rows", rows, placeholder="The whole block", width=260)
             names = (planned[planned.row.isin(rows)] if rows else planned).name.head(MOST_OFFERED).to_dict()
@@ -48,29 +49,40 @@ def show_crew(farm: Farm, block: pd.Series, planned: pd.DataFrame, day: date | N
     handouts = data.ask(farm, audits.handouts, block_id=block.name)
     if len(handouts):
         st.subheader("Given out", anchor=False)
-    for _, handout in handouts.head(30).iterrows():
+    for _, handout in handouts.head(MOST_LISTED).iterrows():
         with st.container(border=True):
             _handout(farm, handout, drawn)
 
 
-def _wording(farm: Farm, block_id: int, planned: pd.DataFrame) -> None:
+@lru_cache(maxsize=8)
+def _drawn_wording(farm: Farm, block_id: int, day: date | None, at: object, us: bool) -> str:
+    return data.ask(farm, rules.wording, block_id, needs(farm, block_id, day, at).dropna(subset="stamp"), us=us)
+
+
+@lru_cache(maxsize=MOST_LISTED)
+def _done(farm: Farm, handout_id: int, at: object) -> pd.Series:
+    return data.ask(farm, giving.progress, data.ask(farm, giving.find_handout, handout_id)).done
+
+
+def _wording(farm: Farm, block_id: int, planned: pd.DataFrame, day: date | None) -> None:
     season = rules.season_of_plans(planned)
-    words = data.ask(farm, rules.wording, block_id, planned, us=st.session_state["settings"].us_units)
+    own = data.ask(farm, rules.own_wording, block_id, season)
+    words = own or _drawn_wording(farm, block_id, day, pulse(farm), st.session_state["settings"].us_units)
     with st.form(f"wording_{block_id}_{hash(words)}"):
         text = st.text_area("The crew's page of rules, one to a line", words, height="content")
         with line():
             if st.form_submit_button("Save my wording"):
                 widgets.attempt(partial(rules.save_wording, farm, block_id, season, text), "Saved.")
-            if data.ask(farm, rules.own_wording, block_id, season):
+            if own:
                 if st.form_submit_button("Draw it from the plans again"):
                     widgets.attempt(partial(rules.save_wording, farm, block_id, season, ""), "Saved.")
                 st.caption("This is your own wording, so it does not follow changes to the rules.")
 
 
 def _handout(farm: Farm, handout: pd.Series, drawn: list[int]) -> None:
-    key, given = handout.name, data.ask(farm, giving.progress, handout)
+    key, given = handout.name, _done(farm, handout.name, data.revisions(farm))
     where = giving.extent(handout)
-    done = given.done.dropna()
+    done = given.dropna()
     state = f"Done on {day_text(done.max())}" if len(done) else "Not done yet"
     state += f", for {len(done):,} of them" * (0 < len(done) < len(given))
     st.markdown(

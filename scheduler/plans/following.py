@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from db import audits, blocks, captures, jobs, plans, prunings, settings
+from db import audits, captures, jobs, plans, settings
 from db.connect import writing
 from db.frames import records
 from db.models.system import Status
@@ -27,7 +27,7 @@ MOST_ANGLES = 500  # that stand for a whole block
 def follow_records(farm: Farm) -> dict[int, str]:
     """Returns the planning jobs that are still to finish, with their titles."""
     with farm.database.connect() as conn:
-        state = digest(blocks.revisions(conn), plans.pulse(conn), kept(farm, "").stat().st_mtime_ns)
+        state = digest(plans.trained(conn), plans.pulse(conn), len(list(kept(farm, "").glob("*-skeletons-*"))))
         if state == settings.all_settings(conn).get(FOLLOWED):
             return _open_jobs(conn)
         book, told = Book(conn), {row.pop("id"): row for row in records(audits.scanned(conn).reset_index())}
@@ -35,6 +35,8 @@ def follow_records(farm: Farm) -> dict[int, str]:
     behind |= {pair.after.capture_id for pair in uncompared(farm, book)}
     unused = book.compared.index.difference([pair.key for _, each in book.each_episode() for pair in each.pairs])
     found, shown = pd.DataFrame(_audits(book)), _shown(book)
+    blank = dict.fromkeys(audits.SCANNED)
+    news = {key: now for key in told | shown if (now := shown.get(key, blank)) != told.get(key, blank)}
     with writing(farm.database) as conn:
         for scan in captures.find_captures(conn, behind).sort_values("day", ascending=False).itertuples():
             job = jobs.find_by_key(conn, key := f"plan {scan.id}")
@@ -43,9 +45,7 @@ def follow_records(farm: Farm) -> dict[int, str]:
                 jobs.enqueue(conn, PLAN_SCAN, key, f"Planning {scan.name}", {"capture_id": int(scan.id)}, priority)
         audits.replace_comparisons(conn, unused, pd.DataFrame())
         audits.replace_audits(conn, found)
-        for pruning_id in told | shown:
-            if (now := shown.get(pruning_id, dict.fromkeys(audits.SCANNED))) != told.get(pruning_id):
-                prunings.set_values(conn, pruning_id, **now)
+        audits.tell_prunings(conn, pd.DataFrame.from_dict(news, "index"))
         settings.put(conn, FOLLOWED, f"{state}, with {len(behind)} scans to do" if behind else state)
         return _open_jobs(conn)
 

@@ -39,8 +39,6 @@ def give_plans(
             raise PomariumError("No tree there has a plan yet.")
         book = Book(conn, chosen.index)
         if not chosen.sighting.isin(book.views.index.difference(book.stale().index)).all():
-            changed(conn, block_id)
-            conn.commit()
             raise PomariumError("These plans are being brought up to date. Give them out in a moment.")
         fresh = chosen[[not _pruned_since(book, key, view) for key, view in chosen[["day", "after"]].iterrows()]]
         if fresh.empty:

@@ -4,21 +4,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from db import captures, jobs, plans
+from db import captures, jobs, plans, surveys
 from db.connect import writing
 from engine.errors import PomariumError
 from engine.pruning.choosing import Mark
+from scheduler.demo.records import give
 from scheduler.details import Details
 from scheduler.importing import take_in
-from scheduler.orchard.corrections import merge_trees, rename_tree
+from scheduler.orchard.corrections import fix_count, merge_trees, rename_tree
 from scheduler.plans import tracing
 from scheduler.plans.book import block_rules, pruning_year
 from scheduler.plans.following import follow_records
-from scheduler.plans.listing import best_views, cuts_of
+from scheduler.plans.listing import best_views, cuts_of, planned_trees
 from scheduler.plans.marking import clear_marks, going, mark_limb
 from scheduler.plans.rules import save_rules, set_system
 from scheduler.scans.moving import remove_capture
 from tests.plans.conftest import BEFORE, BLOCK, Manager
+from tests.plans.steps import visit
 
 
 def mark(manager, now, limb_id, choice):
@@ -49,6 +51,25 @@ def test_a_block_is_planned_once_its_system_is_given_without_the_network_running
     assert len(cuts.merge(limbs, on=["tree", "limb_id"])) == len(cuts)
     trunks = pd.read_csv(made.before.with_suffix(".trees.csv"))[["x", "y"]].to_numpy()
     assert limbs.query("order == 0")[["x", "y"]].to_numpy() == pytest.approx(trunks, abs=0.1)
+
+
+def test_a_fruit_scan_with_no_system_keeps_no_labels_and_waits_for_no_other_blocks_plans(planned, pomarium, row_file):
+    save_rules(planned.farm, BLOCK, {"too_thick": 12})
+
+    assert "plans" not in pomarium("import", row_file, "--block", "South").out
+
+    assert len(list((planned.farm.folder / "previews").glob("*.labels.npz"))) == 1
+
+
+def test_trees_in_leaf_get_summer_pruning_only(farm, pomarium, row_file):
+    give(farm, "blocks.csv", "block,system\nNorth,tall-spindle")
+
+    pomarium("import", row_file, "--block", "North")
+
+    trees = Manager(farm).ask(planned_trees, BLOCK)
+    assert trees.in_leaf.tolist() == [True] * 3
+    assert set(Manager(farm).ask(cuts_of, trees).rule) <= {"water_sprout", "shades_fruit"}
+    assert "summer pruning" in visit(farm, "plan", tab="Tree", show="Light after").caption[-1].value
 
 
 def test_planning_waits_behind_a_scan_that_came_later(planned, made, farm):
@@ -161,6 +182,8 @@ def test_plans_follow_withdrawals_merges_and_removal(planned, farm):
     planned.revise(BEFORE, withdrawn=False)
     merge_trees(farm, planned.plans().index[1], "R1-T1")
     assert planned.plans().name.tolist() == ["R1-T1", "R1-T3"]
+    fix_count(farm, planned.plans().index[1], planned.ask(surveys.all_surveys).index[0], missing=True)
+    assert planned.plans().name.tolist() == ["R1-T1"]
 
     remove_capture(farm, 1)
 
