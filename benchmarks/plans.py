@@ -1,14 +1,17 @@
 """How long a tree's plan takes to follow a click on a limb, on the demo's dormant block."""
 
+import io
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import typer
+from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.pages import chromium, serving
+from benchmarks.pages import chromium, serving, timed
 from dashboard.plans.skeleton import CUT, KEPT
 from engine.pruning.choosing import Mark
 from scheduler.demo.winter import simulate_winter
@@ -16,7 +19,6 @@ from scheduler.farm import Farm
 from scheduler.plans.listing import planned_trees
 from scheduler.plans.marking import mark_limb, open_plan
 from scheduler.worker import plan_now
-from tests.pages.steps import point_at_limb
 
 UNDO = "Undo my choices"
 # From the release of the button until the page shows the new plan, all timed within the page.
@@ -33,6 +35,20 @@ WATCH = """sign => {
 }"""
 
 
+def point_at_limb(page: Page, colour: tuple[int, int, int], words: str) -> None:
+    """Hover over a limb that is drawn in a colour, and whose tooltip has some words."""
+    canvas, rng = page.get_by_test_id("stDeckGlJsonChart"), np.random.default_rng(0)
+    for _ in range(60):
+        image = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int)
+        if len(pixels := np.argwhere(np.abs(image - colour).max(axis=2) < 25)) and (box := canvas.bounding_box()):
+            line, column = rng.choice(pixels).tolist()
+            page.mouse.move(box["x"] + column, box["y"] + line)
+        time.sleep(0.7)
+        if words in "".join(page.locator(".deck-tooltip:visible").all_inner_texts()):
+            return
+    raise LookupError(f"No limb in {colour} says '{words}'.")
+
+
 def click_s(page: Page, colour: tuple[int, int, int], words: str) -> float:
     point_at_limb(page, colour, words)
     page.evaluate(WATCH, UNDO)
@@ -40,6 +56,11 @@ def click_s(page: Page, colour: tuple[int, int, int], words: str) -> float:
     time.sleep(2)  # deck.gl finds the limb on the press, by drawing them all again.
     page.mouse.up()
     return float(page.evaluate("() => window.taken"))
+
+
+def tab_s(page: Page) -> float:
+    timed(page, "tab", "Tree", "Drag to turn it")
+    return timed(page, "tab", "Rules", "Back to the defaults")
 
 
 def processor_s(farm: Farm, tree_id: int, skeleton: str) -> float:
@@ -66,6 +87,7 @@ def main(port: int = 8599, keep: Path | None = None) -> None:
             page.goto(f"http://127.0.0.1:{port}/plan?tab=Tree&tree={trees.index[0]}")
             clicks = [(CUT, "the limit is"), (KEPT, "Marked to be kept")] * 3
             times_s["Click to new figures, in Chromium"] = [click_s(page, *click) for click in clicks]
+            times_s["A tab that plans nothing, beside it"] = [tab_s(page) for _ in range(3)]
     for name, each_s in times_s.items():
         print(f"{name}: median {median(each_s):.2f} s, slowest {max(each_s):.2f} s")
 

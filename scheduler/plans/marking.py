@@ -19,7 +19,7 @@ from scheduler.plans.book import Book, Inputs
 from scheduler.plans.episodes import Row
 from scheduler.plans.files import load_skeleton
 
-LEAST_LENGTH = 0.7  # of a limb that was marked to go, in another scan; a shorter one is its stub or a neighbour
+SAME_HEIGHT_M, SAME_LENGTH = 0.05, 0.6
 GUESSED = (
     "It was pruned earlier this year by an unknown amount, so its cuts wait. "
     "Enter the wood removed on that pruning's page."
@@ -62,15 +62,21 @@ def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
     for mark in inputs.marks:
         own = mark.sha256 == view.sha256
         turn = Rotation.from_euler("z", 0.0 if own else mark.turn_rad - turn_rad)
-        limb_id = tree.find_limb(_foot_m(tree) + turn.apply(mark.base_m), turn.apply(mark.direction))
-        least_m = 0 if own or mark.mark == Mark.KEEP else LEAST_LENGTH * mark.length_m
-        if limb_id and tree.length_m[limb_id - tree.first_limb_id] >= least_m:
+        base_m = _foot_m(tree) + turn.apply(mark.base_m)
+        limb_id = tree.find_limb(base_m, turn.apply(mark.direction))
+        if limb_id and (own or _is_same(tree, limb_id - tree.first_limb_id, base_m, mark.length_m)):
             marks.setdefault(limb_id, []).append(mark)
     choices = {limb_id: rows[-1].mark for limb_id, rows in marks.items()}
     plan = plan_tree(tree, inputs.rules, choices, inputs.spent)
     if _backwards(tree, inputs):
         plan.cuts["side"] = plan.cuts.side.map(dict(zip(SIDES, SIDES[2:] + SIDES[:2], strict=True)))
     return Marked(view, inputs, plan, marks)
+
+
+def _is_same(tree: Tree, limb: int, base_m: Floats, length_m: float) -> bool:
+    """In another scan, the nearest limb may be a neighbour of the marked one, or its stub."""
+    lengths_m = tree.length_m[limb], length_m
+    return bool(abs(tree.base_m[limb, 2] - base_m[2]) < SAME_HEIGHT_M and min(lengths_m) > SAME_LENGTH * max(lengths_m))
 
 
 def _backwards(tree: Tree, inputs: Inputs) -> bool:

@@ -32,17 +32,3 @@ def upload(page, path):
 
 def metric(page, label):
     return page.get_by_test_id("stMetric").filter(has_text=label).get_by_test_id("stMetricValue")
-
-
-def point_at_limb(page, colour, words):
-    """Hover over a limb that is drawn in a colour, and whose tooltip has some words."""
-    wait_for_colour(page, colour)
-    canvas = page.get_by_test_id("stDeckGlJsonChart")
-    image = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int)
-    box, pixels = canvas.bounding_box(), np.argwhere(np.abs(image - colour).max(axis=2) < 25)
-    for line, column in np.random.default_rng(0).permutation(pixels)[:40].tolist():
-        page.mouse.move(box["x"] + column, box["y"] + line)
-        time.sleep(0.7)
-        if words in "".join(page.locator(".deck-tooltip:visible").all_inner_texts()):
-            return
-    raise AssertionError(f"No limb in {colour} says '{words}'.")

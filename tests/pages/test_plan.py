@@ -1,9 +1,12 @@
 from playwright.sync_api import expect
 
+from benchmarks.plans import point_at_limb
 from dashboard.plans.skeleton import CUT, KEPT
 from db import plans
-from tests.pages.steps import metric, point_at_limb, wait_for_colour
+from tests.pages.steps import metric, wait_for_colour
 from tests.plans.conftest import made, planned  # noqa: F401
+
+FIRST_DEAD_BOX = {"x": 158, "y": 52}  # The table is drawn on a canvas.
 
 
 def click_limb(page, colour, words):
@@ -13,7 +16,7 @@ def click_limb(page, colour, words):
     page.mouse.up()
 
 
-def test_a_limb_clicked_in_3d_is_kept_and_a_second_click_cuts_it_again(page, start, planned):  # noqa: F811
+def test_a_limb_clicked_in_3d_is_kept_then_cut_again_and_one_ticked_is_dead(page, start, planned):  # noqa: F811
     usual = f"{100 * planned.plans().removed_share.iloc[0]:.0f} %"
     page.goto(f"{start('serve')}/plan?tab=Tree&tree={planned.plans().index[0]}")
     expect(metric(page, "Wood removed")).to_have_text(usual)
@@ -29,3 +32,8 @@ def test_a_limb_clicked_in_3d_is_kept_and_a_second_click_cuts_it_again(page, sta
     expect(page.get_by_role("button", name="Undo my choices")).to_have_count(0)
     expect(metric(page, "Wood removed")).to_have_text(usual)
     assert planned.ask(plans.marks).empty
+
+    page.get_by_test_id("stDataFrame").locator(".dvn-scroller").click(position=FIRST_DEAD_BOX, delay=300)
+
+    expect(page.get_by_text("Marked as dead, broken or diseased.").first).to_be_visible()
+    assert planned.ask(plans.marks).mark.tolist() == ["dead"]

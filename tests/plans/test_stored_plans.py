@@ -28,9 +28,9 @@ def mark(manager, now, limb_id, choice):
 
 
 def spare_limb(now):
-    """The thickest limb on the trunk that the plan leaves alone."""
+    """The largest limb on the trunk that the plan leaves alone."""
     tree = now.plan.tree
-    return int(tree.limb_ids[np.argmax(tree.diameter_mm * (tree.order == 1) * ~going(now.plan))])
+    return int(tree.limb_ids[np.argmax(tree.diameter_mm * tree.length_m * (tree.order == 1) * ~going(now.plan))])
 
 
 def test_a_block_is_planned_once_its_system_is_given_without_the_network_running_again(
