@@ -8,6 +8,7 @@ services:
       POMARIUM_HOST_NAMES: localhost,127.0.0.1
     volumes:
       - records:/data
+      - ./inbox:/data/inbox # Make this folder first, so that it is yours and not root's.
 
 volumes:
   records:

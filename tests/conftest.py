@@ -33,6 +33,12 @@ def farm(tmp_path, monkeypatch):
     return own_farm()
 
 
+@pytest.fixture(autouse=True)
+def own_main(monkeypatch):
+    """AppTest leaves its script as __main__, which a worker that a later test spawns would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
 @pytest.fixture
 def pomarium(monkeypatch, capsys):
     """Run the command in this process."""

@@ -49,7 +49,7 @@ def test_a_bad_file_gets_one_message_and_nothing_is_stored(pomarium, farm, row_f
     assert not (tmp_path / "out").exists()
     assert not list(farm.folder.glob("*/*"))
     with farm.database.connect() as conn:
-        assert [len(pd.read_sql_table(name, conn)) for name in ("blocks", "scans", "jobs")] == [0, 0, 0]
+        assert [len(pd.read_sql_table(name, conn)) for name in ("blocks", "captures", "jobs")] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(

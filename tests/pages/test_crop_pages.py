@@ -2,7 +2,6 @@ import io
 import re
 import shutil
 import subprocess
-import sys
 
 import pandas as pd
 import pyarrow
@@ -56,12 +55,6 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
     sheet = subprocess.run([reader, "-layout", download.value.path(), "-"], capture_output=True, text=True).stdout
     assert f"Remove {metric(page, 'Fruit to remove').inner_text()} fruit" in sheet
     assert sum(f" {count} " in sheet for count in range(150, 200, 10)) == 5
-
-
-@pytest.fixture(autouse=True)
-def own_main(monkeypatch):
-    """AppTest leaves its script as __main__, which a worker that a later test spawns would run."""
-    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 def _page(farm, name):
