@@ -14,11 +14,11 @@ def wait_for_colour(page, colour):
     """The middle, on the page, of the pixels that the deck.gl canvas draws in a colour."""
     canvas = page.get_by_test_id("stDeckGlJsonChart")
     for _ in range(120):
-        image = np.asarray(Image.open(io.BytesIO(canvas.screenshot())).convert("RGB"), int)
-        lines, columns = np.nonzero(np.abs(image - colour).max(axis=2) < 25)
-        if len(lines) > 50:
-            box = canvas.bounding_box()
-            return box["x"] + np.median(columns), box["y"] + np.median(lines)
+        if box := canvas.bounding_box():  # A rerun may replace the canvas at any moment, so the page is pictured.
+            image = np.asarray(Image.open(io.BytesIO(page.screenshot(clip=box))).convert("RGB"), int)
+            lines, columns = np.nonzero(np.abs(image - colour).max(axis=2) < 25)
+            if len(lines) > 50:
+                return box["x"] + np.median(columns), box["y"] + np.median(lines)
         time.sleep(0.5)
     raise AssertionError(f"Nothing was drawn in {colour}.")
 

@@ -35,12 +35,12 @@ def test_a_new_user_uploads_a_scan_sees_the_map_and_clicks_a_tree(page, start, f
 
 
 def test_a_failed_upload_shows_its_cause_until_it_is_dismissed(page, start, tmp_path):
-    (tmp_path / "*notes*.laz").write_text("Row 3 needs mowing.")
+    (tmp_path / "*notes*.laz").write_text("LASF, and then the battery ran out.")
     page.goto(start("serve") + "/scans")
 
     upload(page, tmp_path / "*notes*.laz")
 
-    expect(page.get_by_role("alert")).to_contain_text("*notes*.laz: this is not a 3D scan.")
+    expect(page.get_by_role("alert")).to_contain_text("*notes*.laz: this LAS or LAZ file is cut short or damaged")
     page.get_by_role("button", name="Dismiss").click()
     expect(page.get_by_role("alert")).to_have_count(0)
 
