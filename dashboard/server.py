@@ -29,6 +29,7 @@ SETTINGS = {
     "client.showErrorLinks": False,
     "logger.hideWelcomeMessage": True,  # It would look up the machine's public address.
     "logger.level": "warning",
+    "runner.postScriptGC": False,  # A full collection after every rerun would hold up the next.
     "server.fileWatcherType": "none",
     "server.headless": True,
     "server.maxUploadSize": 2000,  # MB

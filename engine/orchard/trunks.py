@@ -8,6 +8,7 @@ from engine.orchard.spheres import fit_spheres
 CALLIPER_HEIGHT_M = 0.4  # 30 cm above a graft union that is 10 cm above the soil
 BAND_M = 0.06  # above and below that
 ON_BARK_M = 0.003
+LEAST_VOXELS = 45  # A phone keeps fewer, from the middle of the trunk alone, and they fit half its true width.
 RADII_M = (0.008, 0.25)
 SLICE_M = 0.05
 
@@ -16,7 +17,7 @@ def trunk_diameter_mm(trunk_m: Floats, soil_m: float) -> float:
     """From (N, 3) trunk voxels; NaN unless the stretch at calliper height is in view and round."""
     height_m = trunk_m[:, 2] - soil_m - CALLIPER_HEIGHT_M
     below_m, band_m, above_m = (trunk_m[np.abs(height_m - BAND_M * step) < BAND_M] for step in (-1.5, 0, 1.5))
-    if len(band_m) < 25 or not len(below_m) or not len(above_m):
+    if len(band_m) < LEAST_VOXELS or not len(below_m) or not len(above_m):
         return np.nan
     # Trunks lean and cordons bend, but a stake can make an upright trunk seem to. The rounder section is the true one.
     axes = (np.array([0, 0, 1]), above_m.mean(axis=0) - below_m.mean(axis=0))

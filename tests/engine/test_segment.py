@@ -152,3 +152,11 @@ def test_votes_for_a_string_of_touching_fruit_give_one_centre_each(seed, count):
     centres_m = find_centres(votes_m, cell_m=0.014, apart_m=0.04)
 
     assert centres_m[np.argsort(centres_m[:, 0])] == pytest.approx(true_m, abs=0.005)
+
+
+def test_a_trunk_that_a_phone_barely_shows_has_no_diameter_rather_than_half_of_one(model):
+    truth = simulate(Visit(RowPlan(trees=3, foliage=0.3), Sensor.PHONE, seed=950_001)).truth
+
+    measured_mm = segment_scan(truth.scan, model).trees.trunk_diameter_mm
+
+    assert not (measured_mm < 0.7 * truth.trees.trunk_diameter_mm.min()).any()
