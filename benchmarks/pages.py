@@ -47,7 +47,10 @@ COLOURS = {"Fruit size": "Fruit diameter, mm", "Count": "Fruit on the tree"}
 TIMED = """async ([control, sign]) => {
     const start = performance.now();
     control?.click();
-    while (!document.body.textContent.includes(sign)) await new Promise(done => setTimeout(done, 5));
+    while (!document.body.textContent.includes(sign)) {
+        if (performance.now() - start > 15000) throw new Error(`The page never showed: ${sign}`);
+        await new Promise(done => setTimeout(done, 5));
+    }
     return (performance.now() - start) / 1000;
 }"""
 
@@ -110,7 +113,7 @@ def chromium(playwright: Playwright) -> Browser:
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--enable-unsafe-swiftshader"])
 
 
-def time_round(page: Page) -> dict[str, float]:
+def time_round(page: Page, one_row: bool) -> dict[str, float]:
     seconds = {}
     for name, sign in LINKS.items():
         seconds[name] = timed(page, "menuitem", name, sign)
@@ -119,10 +122,13 @@ def time_round(page: Page) -> dict[str, float]:
     seconds["Change of colour"] = max(timed(page, "radio", name, sign) for name, sign in COLOURS.items())
     box = page.get_by_test_id("stDeckGlJsonChart").bounding_box()
     assert box
-    for step in range(200):
-        page.mouse.move(box["x"] + box["width"] / 2 + 40 + step, box["y"] + box["height"] / 2 - 1 - step % 30)
-        time.sleep(2 if step == 0 else 0.5)
-        if page.locator(".deck-tooltip").is_visible():
+    tooltip = page.locator(".deck-tooltip")
+    for step in range(20):
+        page.mouse.move(
+            box["x"] + box["width"] / 2 + 20 + 2 * step, box["y"] + box["height"] / 2 - (0 if one_row else 60 + step)
+        )
+        time.sleep(3)
+        if tooltip.is_visible():
             break
     time.sleep(3)
     page.evaluate("() => { const now = Date.now(); window.clock = Date.now; Date.now = () => now }")
@@ -143,7 +149,7 @@ def time_pages(page: Page, folder: Path, count: int, port: int) -> dict[str, dic
     with serving(folder, port):
         page.goto(f"http://127.0.0.1:{port}/settings")
         for _ in range(4):
-            for name, seconds in time_round(page).items():
+            for name, seconds in time_round(page, one_row=count == ROW_TREES).items():
                 rounds[name].append(seconds)
     first = {name: times[0] for name, times in rounds.items()}
     return {"first": first | imported, "later": {name: median(times[1:]) for name, times in rounds.items()}}
