@@ -17,6 +17,7 @@ SPACING_SHARE = 0.4  # of the gap between trees; under a half, so that a neighbo
 WIDEST_REACH_M = 1.0
 TURN_RAD = np.radians(2)  # a compass's usual error
 EXACT_M, EXACT_ODDS = 0.07, 80  # Landing this near by chance is rare, and survey-grade GPS is not.
+NEXT_ROW_M, NEXT_ROW_ODDS = 2.5, 0.02  # Scanning the next row is far more usual than GPS that is a row out.
 SURE = 3.0  # odds of 20 to 1
 STRIDE = 4  # planting distances, within which a scanner drifts by far less than one
 TRIAL_TREES = 250  # of a larger scan, on which its many possible fits are tried
@@ -58,6 +59,7 @@ def fit_near(judge: Judge, guess: Floats, reach_m: float, *, by_gps: bool) -> li
         off_m = float(np.linalg.norm(apply(fit.pose, middle_m) - apply(guess, middle_m)))
         turned = bearing_rad((np.linalg.inv(guess) @ fit.pose)[0]) / TURN_RAD
         odds = (1 + off_m**2 / 3) ** -2.5 + by_gps * EXACT_ODDS * np.exp(-0.5 * (off_m / EXACT_M) ** 2)
+        odds *= NEXT_ROW_ODDS if off_m > NEXT_ROW_M else 1
         # A row that is turned about one end swings its middle too.
         if off_m <= reach_m + swing_m.max() / 2:
             weighed.append(replace(fit, score=fit.score + np.log(odds) - np.log1p(turned**2 / 4)))

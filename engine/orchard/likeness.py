@@ -20,7 +20,8 @@ SHARPNESS = np.array([0.12, 0.25, 0.5, 1.0])  # a measure's error, as a share of
 QUARTILE = 0.741  # of Student's t with four degrees of freedom, which errors are taken to follow
 MISMEASURED = 0.1  # share of the trees
 ALL_CHANGED = 0.05  # the chance that nothing is recognisable, as after years or with a poor scanner
-GAP_ON_GAP, POST_ON_POST, STRAY = 3.0, 2.5, -2.0
+GAP_ON_GAP, STRAY = 3.0, -2.0
+POSTS_IN_STEP = 3.5  # for all of them together: they recur along a row and line up across rows, so they cannot add up
 SAME_POST_M = 0.15
 
 
@@ -94,8 +95,9 @@ class Judge:
         unseen_m = apply(back, known.xy_m[np.setdiff1d(near, same)])
         strays += (self._is_bare(unseen_m) & (found.sides(unseen_m) == 1)).sum()
         gaps = _coinciding(apply(pose, found.gaps_m), known.gaps_m, 0.4 * known.spacing_m)
-        posts = _coinciding(apply(pose, self.found.posts_m), self.known.posts_m, SAME_POST_M)
-        return float((same >= 0).mean() + GAP_ON_GAP * gaps + POST_ON_POST * posts + STRAY * strays)
+        posts: float = _coinciding(apply(pose, self.found.posts_m), self.known.posts_m, SAME_POST_M)
+        posts = min(posts / max(len(self.found.posts_m) / 2, 1), 1)
+        return float((same >= 0).mean() + GAP_ON_GAP * gaps + POSTS_IN_STEP * posts + STRAY * strays)
 
 
 def _medians(values: Floats) -> Floats:

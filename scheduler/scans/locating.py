@@ -87,7 +87,8 @@ class Locator:
         apart = Fit(pose, self.nobody, 1.5)
         fits = []
         if world := self.world_at(pose, floating):
-            revisit = (self._scans_of(world.trees).day != self.capture.day).any()
+            apart_m = self.found.rows.finder.query(apply(np.linalg.inv(pose), world.trees[LON_LAT]))[0]
+            revisit = (self._scans_of(world.trees[apart_m < OTHER_DAY_M]).day != self.capture.day).any()
             fits = world.fits_near(pose, OTHER_DAY_M if revisit else SAME_DAY_M, by_gps=True)
             apart = replace(identity.fit_apart(world.judge, world.in_metres(pose)), pose=pose)
         unmatched = all(fit.score < apart.score + SURE for fit, _ in fits)

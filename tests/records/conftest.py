@@ -24,7 +24,8 @@ FRUIT = 20
 class Orchard:
     """Rows along x, 3.5 m apart, with a tree every metre. `trees` is indexed by row and position, from 1."""
 
-    def __init__(self, farm, rows=1, length=20, seed=0, alike=False):
+    def __init__(self, farm, rows=1, length=20, seed=0, alike=False, trellis=False):
+        self.trellis = trellis
         self.farm, self.rng, self.files = farm, np.random.default_rng(seed), count(1000 * seed)
         places = pd.MultiIndex.from_product([range(1, rows + 1), range(1, length + 1)], names=["row", "position"])
         self.noise = 0 if alike else 1
@@ -73,8 +74,16 @@ class Orchard:
         east_m, north_m, degrees = gps or (0, 0, 0)
         middle_m = seen[["east_m", "north_m"]].mean().to_numpy()
         pose = turn(np.radians(degrees), middle_m, middle_m + np.array([east_m, north_m])) @ EARTH
-        known = {"tree_count": len(seen), "count": len(crop), "model_version": "made-up", "posts": []}
+        known = {"tree_count": len(seen), "count": len(crop), "model_version": "made-up", "posts": self.posts(seen)}
         return Findings(known | {"earth_pose": pose.tolist() if frame is None else None}, seen, crop), cells
+
+    def posts(self, seen):
+        """After every fourth tree, if it has a trellis."""
+        return [
+            [round(x) + 0.5, 3.5 * round(y / 3.5)]
+            for x, y in seen[["east_m", "north_m"]].to_numpy()[::4]
+            if self.trellis
+        ]
 
     def scan(self, day="2025-08-20", block="North", start=None, stage=None, **view):
         """Store a scan, and return its id."""

@@ -250,3 +250,21 @@ def test_trees_scanned_one_by_one_on_a_day_are_each_counted(plant):
         orchard.scan(where=f"position == {position}", frame=shift([1 - position, 0]))
 
     assert (orchard.question(), len(orchard.table())) == (None, 3)
+
+
+def test_posts_that_line_up_across_rows_do_not_make_two_rows_one(plant):
+    orchard = plant(rows=2, length=40, trellis=True)
+    orchard.scan(where="row == 1")
+
+    orchard.scan(NEXT_YEAR, where="row == 2")
+
+    assert (orchard.question(), len(orchard.table())) == (None, 80)
+
+
+def test_trees_all_alike_are_matched_by_their_posts(plant):
+    orchard = plant(alike=True, trellis=True)
+    orchard.scan()
+
+    second = orchard.scan(NEXT_YEAR, where="4 < position < 15", gps=(0.45, 0, 0))
+
+    assert orchard.ask(captures.found_in, second).tree_id.iloc[0] == 5
