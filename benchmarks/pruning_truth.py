@@ -17,8 +17,8 @@ from engine.pruning.light import WEIGHTS, let_by
 from engine.pruning.lines import distances_m, from_vertical_deg, points_at, resampled
 from engine.pruning.neighbours import REPEATS
 from engine.pruning.plan import Plan
-from engine.pruning.survey import XYZ
 from engine.pruning.tree import CHORD_M, Tree
+from engine.scan.labelled import XYZ
 from engine.simulate.row import Row
 from engine.simulate.truth import Simulation
 

@@ -14,10 +14,10 @@ from db import sensors
 from engine.scoring.names import Role
 from scheduler.details import EARLIEST
 from scheduler.farm import Farm
+from scheduler.scores.serving import SHARED
 from scheduler.sensors import editing
 from scheduler.sensors.export import readings_csv
 from scheduler.sensors.placements import correct_places, in_place, place_sensors
-from scheduler.sensors.ready import SHARED
 from scheduler.words import counted, some_of
 
 ROLES = {

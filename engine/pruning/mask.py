@@ -9,8 +9,9 @@ from engine.arrays import Floats, Ints, members
 from engine.names import Part
 from engine.pruning.building import ON_WOOD_M, bearing_nodes
 from engine.pruning.plan import Plan
-from engine.pruning.survey import XYZ, Survey
+from engine.pruning.survey import Survey
 from engine.scan.cloud import Labels
+from engine.scan.labelled import XYZ
 
 # Outside the bark. The network calls some wood a pole or nothing, so those count if they lie right on a limb.
 REACH_M = {Part.TRUNK: 0.06, Part.BRANCH: 0.06, Part.POLE: 0.005, Part.OTHER: 0.005}

@@ -15,9 +15,9 @@ from engine.pruning.specimens import as_one_tree, is_specimen
 from engine.pruning.tree import Tree
 from engine.pruning.wood import is_wood, plots
 from engine.scan.cloud import Labels
+from engine.scan.labelled import XYZ
 from engine.sparse.keys import first_in_each_cell
 
-XYZ = ["x", "y", "z"]
 AROUND_CELL_M = 0.025
 
 

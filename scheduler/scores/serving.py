@@ -21,7 +21,7 @@ from engine.scoring.transmittance import LEAST_SENSORS
 IN_AIR = [Quantity.PAR, Quantity.AIR_TEMPERATURE, Quantity.RELATIVE_HUMIDITY]
 READS = {Role.CANOPY: IN_AIR, Role.REFERENCE: IN_AIR, Role.LIMB: [Quantity.BRANCH_ANGLE], Role.CONTROL: [Quantity.PAR]}
 KINDS = pd.DataFrame([(x.value, y.value) for x in READS for y in READS[x]], columns=["role", "quantity"], dtype="str")
-SHARED = (Role.REFERENCE, Role.CONTROL)
+SHARED = (Role.REFERENCE, Role.CONTROL)  # These serve every tree of their block.
 ENOUGH: dict[str, int] = {Quantity.PAR: LEAST_SENSORS, Quantity.BRANCH_ANGLE: LEAST_LIMBS}
 EVER = range(midnight_hour(date.min), midnight_hour(date.max))
 

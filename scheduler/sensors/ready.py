@@ -7,11 +7,10 @@ from functools import cache
 import pandas as pd
 
 from db.frames import records
-from engine.scoring.names import Role
 from engine.scoring.readiness import readiness
+from scheduler.scores.serving import SHARED
 from scheduler.sensors.placements import in_place
 
-SHARED = (Role.REFERENCE, Role.CONTROL)  # These serve every tree of their block.
 COLUMNS = ["block_id", "tree", "sensors", "ready"]
 
 
