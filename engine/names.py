@@ -13,6 +13,9 @@ class Part(IntEnum):
     TRUNK = 4
     POLE = 5
     BRANCH = 6
+    POT = 7
+    PERSON = 8
+    SIGN = 9
 
 
 class System(StrEnum):

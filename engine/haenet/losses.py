@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from engine.haenet.network import Output
+from engine.haenet.network import PARTS, Output
 from engine.names import Part
 
 HCL_WEIGHT = 0.1
@@ -66,7 +66,7 @@ def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tens
     The Gaussians give no gradient to a vote that is far off, so the two distance terms are added to the paper's.
     So is `voters`, which trains the vote decoders' second opinion.
     """
-    weights = output.logits.new_tensor([PART_WEIGHTS.get(part, 1.0) for part in Part])
+    weights = output.logits.new_tensor([PART_WEIGHTS.get(part, 1.0) for part in PARTS])
     rows = output.voters
     xyz_m, instance, tree = targets.xyz_m[rows], targets.instance[rows], targets.tree[rows]
     instance_votes_m, tree_votes_m = xyz_m + output.to_instance_m, xyz_m + output.to_tree_m

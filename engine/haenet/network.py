@@ -17,6 +17,7 @@ from engine.sparse.grid import Grid
 from engine.sparse.neighbours import NeighbourMap
 from engine.sparse.voxels import FEATURES
 
+PARTS = tuple(part for part in Part if part <= Part.BRANCH)  # To HAE-Net, pots, people and signs are "other".
 SEMANTIC, TREE, INSTANCE = range(3)
 VOTE_UNITS_M = {TREE: 0.3, INSTANCE: 0.03}  # so that both heads give numbers near 1
 THING_CHANCE = 0.15  # a voxel votes if it is at least this likely to be fruit or trunk
@@ -82,7 +83,7 @@ class HaeNet(nn.Module):
         self.hfe = Hfe(widths[-1]) if architecture.hfe else None
         gated = zip(widths, architecture.decoder, strict=False) if architecture.cdag else ()
         self.gates = nn.ModuleList(Cdag(skip, own) for skip, own in gated)
-        self.decoders = nn.ModuleList(Decoder(architecture, outputs) for outputs in (len(Part), 4, 4))
+        self.decoders = nn.ModuleList(Decoder(architecture, outputs) for outputs in (len(PARTS), 4, 4))
 
     def forward(self, features: Tensor, finest: Level, must_vote: Tensor | None = None) -> Output:
         """Label the (V, FEATURES) voxels. Early training names the true fruit and trunks in the (V,) `must_vote`."""

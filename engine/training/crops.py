@@ -10,6 +10,7 @@ from torch import Tensor
 
 from engine.arrays import Bytes, Floats, Ints, group_means
 from engine.haenet.losses import Targets
+from engine.haenet.network import PARTS
 from engine.names import Part
 from engine.scan.labelled import XYZ, LabelledScan
 from engine.sparse.keys import MIDDLE, PLACES, VOXEL_M, first_in_each_cell
@@ -92,6 +93,7 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
     voxels = voxelise(torch.from_numpy(moved(scene.xyz_m[rows])), None if rgb is None else torch.from_numpy(rgb))
     rows, xyz_m = rows[voxels.a_point.numpy()], voxels.xyz_m.numpy()
     part, fruit, tree = (labels[rows].astype(np.int64) for labels in (scene.part, scene.fruit, scene.tree))
+    part[part > max(PARTS)] = Part.OTHER
     on_fruit, on_trunk = (part == Part.FRUIT) & (fruit >= 0), (part == Part.TRUNK) & (tree >= 0)
 
     centre_m = moved(scene.fruit_centre_m)[fruit]
