@@ -27,6 +27,7 @@ class Daylight:
     sward: Floats  # (3,)
     gain: Floats  # (3,), exposure and white balance
     haze: float  # glare from the sky, strongest at the top of the image
+    hollows: float  # the share of light that they lose
 
 
 def draw_daylight(rng: Generator, row: Row) -> Daylight:
@@ -44,6 +45,7 @@ def draw_daylight(rng: Generator, row: Row) -> Daylight:
         sward=GRASS.draw(rng)[0],
         gain=rng.lognormal(0.1, 0.2) * np.exp(rng.normal(0, 0.1) * np.array([1, 0, -1]) + rng.normal(0, 0.03, 3)),
         haze=rng.uniform(0, 0.55) * (rng.random() < 0.45),
+        hollows=float(depth),
     )
 
 
@@ -65,7 +67,10 @@ def photograph(rng: Generator, row: Row, view: View, light: Daylight) -> Floats:
         light.sun,
         light.gloss,
     )
-    image *= light.gain.astype(np.float32)
+    # What lies deeper than its surroundings gets less of the sky, which puts dark seams between leaves.
+    near_m = np.minimum(view.range_m, 8).astype(np.float32)
+    sunk = np.clip((near_m - ndimage.minimum_filter(near_m, 9) - 0.03) / 0.3, 0, 1) * (view.hit >= 0)
+    image *= (1 - light.hollows * sunk[..., None]) * light.gain.astype(np.float32)
     if light.haze:
         lines, columns = view.hit.shape
         step = 8  # glare is smooth, so a small image serves
@@ -123,6 +128,7 @@ def _shade(
 
         x, y, z = xyz[i, 0], xyz[i, 1], xyz[i, 2]
         dapple = np.sin(23 * x + 9 * z) + np.sin(19 * y - 15 * z) + np.sin(31 * z + 13 * x - 7 * y)
+        dapple += 0.8 * np.sin(83 * x + 51 * z + shape) * np.sin(71 * z - 47 * y)  # the shadows of single leaves
         sunlit = min(max(2 * dapple + 8 * shade[shape] - 6, 0.0), 1.0)
         light = shade[shape] * (0.68 + 0.17 * upward + 0.15 * towards) + sunlit * max(sunward, -0.3 * sunward)
         mirrored = max((2 * towards * sunward + backlit) / strength, 0.0)

@@ -8,8 +8,9 @@ from numpy.random import Generator
 from engine.arrays import Bools, Floats
 from engine.names import FruitColour, Part, System
 from engine.simulate import canopy, furniture
+from engine.simulate.phenology import in_bloom, still_hanging
 from engine.simulate.shapes import Form, Shapes
-from engine.simulate.skeleton import Habit, Tier, grow_tree
+from engine.simulate.skeleton import Habit, Tier, grow_sapling, grow_tree
 from engine.simulate.systems import BUILDS
 
 
@@ -30,6 +31,9 @@ class RowPlan:
     post_gap_m: float = 11.0
     season: int = 0  # Each has its own leaves and fruit, on the same wood and trellis.
     felled: tuple[int, ...] = ()  # ids of the trees that are gone
+    saplings: bool = False
+    bloom: bool = False
+    tufts: bool = False  # A dormant tree has kept the leaves at its tips.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
     places = np.flatnonzero(planted)
     bases_m = (places[:, None] * [gap_m, 0, 0] + rng.normal(0, 0.03, (len(places), 3))) * [1, 1, 0]
     skeletons = [
-        grow_tree(rng, habit, base_m, side=1 if place % 2 else -1)
+        grow_sapling(rng, base_m) if plan.saplings else grow_tree(rng, habit, base_m, side=1 if place % 2 else -1)
         for base_m, place in zip(_on_slope(bases_m, slope), places, strict=True)
     ]
     trees = _dress(rng, plan, skeletons, cultivar)
@@ -76,7 +80,11 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
         trees = _dress(rng.spawn(plan.season)[-1], plan, skeletons, cultivar)
     shapes = Shapes.joined([trees, *sloped, *markers])
     shed = plan.dormant & (np.isin(shapes.part, (Part.LEAF, Part.FRUIT)) | _is_windfall(shapes))
+    if plan.tufts:
+        shed &= ~still_hanging(rng, shapes, skeletons)
     shapes = shapes.only(~shed & ~np.isin(shapes.tree_id, plan.felled))
+    if plan.bloom:
+        shapes = in_bloom(rng, shapes.only(~_is_windfall(shapes)))
     return Row(shapes, skeletons, length_m, row_gap_m, height_m, slope, bare_strip_m)
 
 

@@ -110,6 +110,11 @@ def _measure(rng: Generator, view: View, scanner: Scanner, farthest_m: float) ->
     if scanner.dropout:
         patches = _blotches(rng, solid.shape, rng.uniform(0.005, 0.025) / scanner.spacing_m)
         returned = returned & (patches > np.quantile(patches[::4, ::4], scanner.dropout))
+    if scanner.fills_gaps:
+        cover = ndimage.gaussian_filter(solid.astype(np.float32), 3 * smear_px)
+        skin_m = ndimage.gaussian_filter(solid * range_m, 3 * smear_px) / np.maximum(cover, 1e-6)
+        range_m = np.where(returned, range_m, skin_m + 0.15 * (1 - cover))
+        returned = returned | (cover > rng.uniform(0.02, 0.3))
     error_m = scanner.noise_m * rng.standard_normal(solid.shape, np.float32)
     if scanner.ripple_m:
         error_m += scanner.ripple_m * _blotches(rng, solid.shape, 1 + 1.5 * smear_px)

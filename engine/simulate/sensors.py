@@ -30,6 +30,7 @@ class Scanner:
     side_shift_m: float = 0.0  # of one side of the row against the other
     merge_m: float = 0.0  # stations are fused to one point a cell
     has_colour: bool = True
+    fills_gaps: bool = False  # Like a stereo matcher, it stretches one skin over leaves, gaps and sky.
 
 
 def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
@@ -99,6 +100,7 @@ def draw_scanner(rng: Generator, sensor: Sensor) -> Scanner:
                 steepest=between(8, 40),
                 dropout=between(0, 0.08),
                 colour_shift_m=between(0, 0.008),
+                fills_gaps=rng.random() < 0.6,
             )
         case Sensor.PHONE:
             return Scanner(

@@ -61,6 +61,22 @@ def grow_tree(rng: Generator, habit: Habit, base_m: Floats, side: int) -> list[T
     return tiers
 
 
+def grow_sapling(rng: Generator, base_m: Floats) -> list[Tier]:
+    """A tree in its first years: a thin stem, and a few long shoots that sweep upwards. Bare, it looks like a stake."""
+    height_m, root = rng.uniform(1.3, 2.6, 1), np.array([-1])
+    lean = _direction(np.abs(rng.normal(0, 6, 1)), rng.uniform(0, 360, 1))
+    line_m = _wander(rng, base_m[None], lean, height_m, 25, wobble=rng.uniform(0.01, 0.05), rise=rng.uniform(0, 0.5, 1))
+    trunk = Tier(line_m, _taper(rng.uniform(0.007, 0.022, 1), 25, 0.3), root)
+    count, lowest = int(rng.integers(1, 12)), rng.uniform(0.1, 0.55)
+    parent = np.zeros(count, int)
+    fork_m, _, radius_m = trunk.at(parent, rng.uniform(lowest, lowest + rng.uniform(0.1, 0.4), count))
+    heading = _direction(rng.uniform(15, 50) * rng.uniform(0.7, 2, count), rng.uniform(0, 360, count))
+    length_m, rise = height_m * rng.uniform(0.1, 0.5, count), rng.uniform(0, 2.5) * rng.uniform(0.5, 1, count)
+    shoots_m = _wander(rng, fork_m, heading, length_m, 10, wobble=0.04, rise=rise)
+    limbs = Tier(shoots_m, _taper(radius_m * rng.uniform(0.35, 0.8, count), 10, 0.5), parent)
+    return [trunk, limbs, _laterals(rng, limbs, per_m=rng.uniform(0, 2), length_m=0.08)]
+
+
 def _direction(angle_deg: Floats, bearing_deg: Floats) -> Floats:
     angle, bearing = np.radians(angle_deg), np.radians(bearing_deg)
     return np.stack([np.sin(angle) * np.cos(bearing), np.sin(angle) * np.sin(bearing), np.cos(angle)], axis=-1)

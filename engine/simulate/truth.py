@@ -33,6 +33,7 @@ class Visit:
     origin_m: tuple[float, float, float] = (0.0, 0.0, 0.0)
     epsg: int | None = None
     side: int = 0  # 1 or -1 to scan from the left or the right alone
+    noise_m: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ def simulate(visit: Visit, row: Row | None = None) -> Simulation:
     planting, scanning = np.random.default_rng(visit.seed).spawn(2)
     row = row or plant_row(planting, visit.plan)
     scanner = draw_scanner(scanning, visit.sensor)
-    scanner = replace(scanner, spacing_m=visit.spacing_m or scanner.spacing_m)
+    scanner = replace(scanner, spacing_m=visit.spacing_m or scanner.spacing_m, noise_m=visit.noise_m or scanner.noise_m)
     if visit.plan.season:  # The same scanner, on another walk.
         scanning = scanning.spawn(visit.plan.season)[-1]
     returns = scan_row(scanning, row, scanner, visit.side)

@@ -19,6 +19,8 @@ from engine.sparse.voxels import voxelise
 KEPT_SPACING_M = 0.005  # finer detail does not change the voxels, and costs memory
 SAMPLE_GAP_CELLS = 3200  # between the middles of samples: far wider than a sample, and a whole number of coarse voxels
 MOST_SAMPLES = 40
+CUT_OUT_SHARE = 0.1  # of samples have their ground and trellis cut away, as people do to a single tree
+COLOURLESS_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,16 @@ def prepare_scene(truth: LabelledScan) -> Scene:
         for table, name, ids in ((truth.fruit, "fruit_id", labels.fruit_id), (truth.trees, "tree_id", labels.tree_id))
     )
     centres = [np.vstack([table[XYZ].to_numpy(float), np.zeros(3)]) for table in (truth.fruit, truth.trees)]
-    fruity = [part == Part.FRUIT] * 5
-    kinds = (*fruity, part == Part.TRUNK, part == Part.POLE, part == Part.OTHER, part == Part.LEAF, part >= 0)
+    fruity = [part == Part.FRUIT] * 7
+    kinds = (
+        *fruity,
+        part == Part.TRUNK,
+        part == Part.BRANCH,
+        part == Part.POLE,
+        part == Part.OTHER,
+        part == Part.LEAF,
+        part >= 0,
+    )
     anchors: list[Ints] = [rows[:: len(rows) // 500 + 1].copy() for rows in map(np.flatnonzero, kinds) if len(rows)]
     rgb = None if scan.rgb is None else scan.rgb[kept]
     crown_m = scan.xyz_m[kept[part != Part.GROUND]]
@@ -84,12 +94,14 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
     """The keys, features and targets of one crop, moved to its place in the batch."""
     middle_m = scene.xyz_m[rng.choice(scene.anchors[rng.integers(len(scene.anchors))])] + rng.normal(0, 0.05, 3)
     rows = _box(rng, scene.xyz_m, middle_m, points, flat=place == 0 and rng.random() < 0.7)
+    if rng.random() < CUT_OUT_SHARE and (of_tree := scene.tree[rows] >= 0).sum() > 20:
+        rows = rows[of_tree]
     warp = _draw_warp(rng)
 
     def moved(xyz_m: Floats) -> Floats:
         return ((xyz_m - middle_m) @ warp).astype(np.float32)
 
-    rgb = None if scene.rgb is None or rng.random() < 0.13 else _recoloured(rng, scene.rgb[rows])
+    rgb = None if scene.rgb is None or rng.random() < COLOURLESS_SHARE else _recoloured(rng, scene.rgb[rows])
     voxels = voxelise(torch.from_numpy(moved(scene.xyz_m[rows])), None if rgb is None else torch.from_numpy(rgb))
     rows, xyz_m = rows[voxels.a_point.numpy()], voxels.xyz_m.numpy()
     part, fruit, tree = (labels[rows].astype(np.int64) for labels in (scene.part, scene.fruit, scene.tree))
@@ -131,7 +143,9 @@ def _box(rng: Generator, xyz_m: Floats, middle_m: Floats, points: int, flat: boo
 
 
 def _draw_warp(rng: Generator) -> Floats:
-    turn = Rotation.from_euler("xyz", [*rng.normal(0, 3, 2), rng.uniform(0, 360)], degrees=True).as_matrix()
+    turn = Rotation.from_euler(
+        "xyz", [*rng.normal(0, rng.choice([3, 8], p=[0.8, 0.2]), 2), rng.uniform(0, 360)], degrees=True
+    ).as_matrix()
     return turn * rng.uniform(0.88, 1.12) * rng.normal([rng.choice([-1, 1]), 1, 1], 0.025)
 
 
