@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from engine.names import Flag, Stage, Standing
+from engine.names import WHY_UNCOUNTED, Flag, Stage, Standing
 from scheduler.words import day_text as day_text
 
 THINGS: dict[str, str] = {Stage.FRUIT: "fruit", Stage.BLOOM: "clusters", Stage.DORMANT: "buds"}
@@ -12,9 +12,7 @@ STANDINGS = {Standing.COUNTED: "● Counted", Standing.UNSCANNED: "○ Not count
 FLAGS = {
     Flag.NO_TRUNK: "Trunk not seen: its place is estimated from the fruit",
     Flag.NO_GROUND: "No ground in the scan: the height is that of the part in view",
-    Flag.TOO_SPARSE: "Not counted: the points are too far apart to show fruit",
-    Flag.DORMANT: "Not counted: the tree has no leaves",
-    Flag.GLIMPSED: "Not counted: it was only glimpsed, from afar or behind other trees",
+    **{flag: f"Not counted: {why}" for flag, why in WHY_UNCOUNTED.items()},
     Flag.PARTLY_SEEN: "Far less of it was seen than of its neighbours: it is small, or at the scan's edge",
     Flag.NOT_FOUND: "Something stands here, but the scan did not make out a tree: it has the fruit nearest its place",
     Flag.OFF_GRID: "It stands between two planting places: it may be a post, or part of a neighbour",

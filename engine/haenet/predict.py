@@ -37,6 +37,13 @@ class Votes:
     part: Ints  # (M,)
     chance: Floats  # (M,), that the part is right
 
+    def only(self, rows: Ints) -> "Votes":
+        return Votes(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def joined(cls, groups: list["Votes"]) -> "Votes":
+        return cls(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(cls)))
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -63,7 +70,7 @@ def join(pieces: list[tuple[Ints, Prediction]]) -> Prediction:
     for rows, piece in pieces:
         part[rows], vote[rows] = piece.part, np.where(piece.vote < 0, -1, piece.vote + cast)
         cast += len(piece.votes.part)
-    votes = Votes(*(np.concatenate([getattr(p.votes, field.name) for _, p in pieces]) for field in fields(Votes)))
+    votes = Votes.joined([piece.votes for _, piece in pieces])
     sample, density = (np.concatenate([getattr(p, name) for _, p in pieces]) for name in ("sample", "density"))
     return Prediction(part, vote, votes, sample, density)
 

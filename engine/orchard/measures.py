@@ -3,47 +3,43 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Ints, members
+from engine.arrays import members
 from engine.haenet.predict import Prediction
-from engine.names import Flag, Part
+from engine.names import WHY_UNCOUNTED, Flag
+from engine.orchard.countable import crown_views, reasons_not_to_count
 from engine.orchard.crowns import CROWN_PARTS
+from engine.orchard.fruit import Crop
 from engine.orchard.ground import Ground
 from engine.orchard.trees import Stand
 from engine.orchard.trunks import trunk_diameter_mm
 from engine.scan.cloud import Scan
 
-LEAST_DENSITY = 5  # voxels in a 4 cm cube, about one point every 15 mm; below it fruit cannot be told from leaves
-DORMANT_LEAF_SHARE = 0.3
-COLUMNS = ["tree_id", "x", "y", "z", "height_m", "trunk_diameter_mm", "fruit_count", "flags"]
 
-
-def is_too_sparse(density: Ints) -> bool:
-    return not len(density) or bool(np.median(density) < LEAST_DENSITY)
-
-
-def measure_trees(scan: Scan, prediction: Prediction, stand: Stand, ground: Ground) -> pd.DataFrame:
-    """One row a tree, with COLUMNS; x, y and z are in local metres."""
-    count, votes = len(stand.place_m), prediction.votes
-    in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
-    sample, density = prediction.sample[in_crown], prediction.density[in_crown]
-    crowns = members(stand.crowns.owners(scan.xyz_m[sample]), count)
-    fruit_counts = np.bincount(stand.of_fruit + 1, minlength=count + 1)[1:]
+def measure_trees(scan: Scan, prediction: Prediction, stand: Stand, crop: Crop, ground: Ground) -> pd.DataFrame:
+    """One row a tree; x, y and z are in local metres."""
+    count = len(stand.place_m)
+    in_crown = np.flatnonzero(np.isin(prediction.part[prediction.sample], CROWN_PARTS))
+    owner = stand.crowns.owners(scan.xyz_m[prediction.sample[in_crown]])
+    crowns = [in_crown[own] for own in members(owner, count)]
+    views = crown_views(scan, prediction, crowns, stand)
     soil_m = ground.height_m(stand.place_m)
-    rows = []
-    for tree, (crown, trunk) in enumerate(zip(crowns, members(stand.of_vote, count), strict=True)):
-        z_m = scan.xyz_m[sample[crown], 2]
-        low_m, top_m = np.quantile(z_m, [0.001, 0.999]) if len(crown) else (0.0, np.nan)
-        leaves = (prediction.part[sample[crown]] == Part.LEAF).sum()
-        doubts = {
-            Flag.NO_TRUNK: not stand.has_trunk[tree],
-            Flag.NO_GROUND: np.isnan(soil_m[tree]),
-            Flag.TOO_SPARSE: is_too_sparse(density[crown]),
-            Flag.DORMANT: leaves < DORMANT_LEAF_SHARE * len(crown) and fruit_counts[tree] < 3,
+    doubts = pd.DataFrame({Flag.NO_TRUNK: ~stand.has_trunk, Flag.NO_GROUND: np.isnan(soil_m)})
+    doubts = doubts.join(reasons_not_to_count(views, stand, crop))
+
+    z_m = [scan.xyz_m[prediction.sample[crown], 2] for crown in crowns]
+    low_m, top_m = np.reshape([np.quantile(z, [0.001, 0.999]) if len(z) else (0, np.nan) for z in z_m], (-1, 2)).T
+    base_m = np.where(np.isnan(soil_m), low_m, soil_m)
+    trunks = zip(members(stand.of_vote, count), np.where(doubts[Flag.TOO_SPARSE], np.nan, soil_m), strict=True)
+    fruit_count = pd.Series(np.bincount(stand.of_fruit + 1, minlength=count + 1)[1:], dtype="Int64")
+    return pd.DataFrame(
+        {
+            "tree_id": np.arange(1, count + 1),
+            **dict(zip("xyz", (*stand.place_m.T.astype(float), base_m), strict=True)),
+            "height_m": (top_m - base_m).round(2),
+            "trunk_diameter_mm": np.round([trunk_diameter_mm(prediction.votes.xyz_m[own], z) for own, z in trunks], 1),
+            "fruit_count": fruit_count.mask(doubts[list(WHY_UNCOUNTED)].any(axis=1)),
+            "flags": pd.Series([" ".join(doubts.columns[raised]) for raised in doubts.to_numpy(bool)], dtype="str"),
+            "seen_m2": views.seen_m2.round(2),
+            "cover": views.cover.round(2),
         }
-        base_m = low_m if doubts[Flag.NO_GROUND] else soil_m[tree]
-        diameter_mm = np.nan if doubts[Flag.TOO_SPARSE] else trunk_diameter_mm(votes.xyz_m[trunk], soil_m[tree])
-        fruit_count = None if doubts[Flag.TOO_SPARSE] or doubts[Flag.DORMANT] else fruit_counts[tree]
-        flags = " ".join(flag for flag, raised in doubts.items() if raised)
-        rows.append((tree + 1, *stand.place_m[tree], base_m, top_m - base_m, diameter_mm, fruit_count, flags))
-    kinds = dict.fromkeys(COLUMNS, "float64") | {"tree_id": "int64", "fruit_count": "Int64", "flags": "str"}
-    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds).round({"height_m": 2, "trunk_diameter_mm": 1})
+    )

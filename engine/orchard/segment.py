@@ -10,15 +10,17 @@ import pandas as pd
 
 from engine.haenet.model import Model
 from engine.haenet.predict import Prediction, join, predict_tiles
-from engine.names import Flag, Part
+from engine.names import OUT_OF_SEASON, WHY_UNCOUNTED, Flag, Part
+from engine.orchard.countable import is_too_sparse
 from engine.orchard.crowns import CROWN_PARTS
-from engine.orchard.fruit import Crop, find_fruit, seed_fruit
+from engine.orchard.fruit import Candidates, Crop, choose_fruit, find_candidates, seed_fruit
 from engine.orchard.ground import Ground
-from engine.orchard.measures import is_too_sparse, measure_trees
+from engine.orchard.measures import measure_trees
 from engine.orchard.trees import Stand, find_trees
 from engine.scan.arriving import Arriving, SurpriseError
 from engine.scan.cloud import Labels, Scan
 from engine.scan.tiles import TILE_POINTS, Tile, split_into_tiles, tiles_on_arrival
+from engine.snapshot.candidates import second_look
 
 TOO_SPARSE = (
     "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
@@ -34,7 +36,7 @@ class Segmentation:
 
     scan: Scan
     model: Model
-    trees: pd.DataFrame  # tree_id, x, y, z, height_m, trunk_diameter_mm, fruit_count, flags
+    trees: pd.DataFrame  # tree_id, x, y, z, height_m, trunk_diameter_mm, fruit_count, flags, seen_m2, cover
     fruit: pd.DataFrame  # fruit_id, tree_id, x, y, z, diameter_mm, confidence
     too_sparse: bool
     prediction: Prediction
@@ -58,6 +60,9 @@ class Segmentation:
             f"{self.scan.skipped_points:,} points had no valid coordinates and are left out.": self.scan.skipped_points,
             "The scan has no colour, so fruit was found by its shape alone.": self.scan.rgb is None and len(self.fruit),
         }
+        for flag, why in WHY_UNCOUNTED.items():
+            trees = self.trees["flags"].str.contains(flag).sum() * (not self.too_sparse)
+            notes[f"{trees:,} of {len(self.trees):,} trees not counted: {why}."] = trees
         return [note for note, applies in notes.items() if applies]
 
     @cached_property
@@ -89,26 +94,35 @@ def segment_scan(
     return segment_tiles(scan, split_into_tiles(scan.xyz_m, tile_points), model, report)
 
 
-def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None]) -> Segmentation:
+def look_for_fruit(
+    scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None] = lambda share: None
+) -> tuple[Prediction, Candidates]:
     pieces, seeds_m, done = [], [], 0
     for rows, piece in predict_tiles(scan, tiles, model):
         pieces.append((rows, piece))
         seeds_m.append(seed_fruit(piece.votes))
         report((done := done + len(rows)) / len(scan.xyz_m))
     prediction = join(pieces)
+    return second_look(scan, prediction) or (prediction, find_candidates(prediction.votes, np.vstack(seeds_m)))
+
+
+def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None]) -> Segmentation:
+    prediction, candidates = look_for_fruit(scan, tiles, model, report)
     sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
     on_ground = sample_part == Part.GROUND
     ground = Ground(sample_m[on_ground])
-    crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
+    crop = choose_fruit(candidates, prediction.votes, ground)
     stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
-    trees = measure_trees(scan, prediction, stand, ground)
+    trees = measure_trees(scan, prediction, stand, crop, ground)
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
-    countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
-    fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)
+    # The fruit of a tree that was only glimpsed is real, though it makes no count.
+    unresolved = trees["flags"].str.contains("|".join([Flag.TOO_SPARSE, *OUT_OF_SEASON]))
+    countable = ~np.append(unresolved, too_sparse or (len(trees) and unresolved.all()))[stand.of_fruit].astype(bool)
+    fruit = fruit_table(crop, stand)[countable].reset_index(drop=True)
     return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop, ground)
 
 
-def _fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:
+def fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "fruit_id": np.arange(1, len(crop.confidence) + 1),

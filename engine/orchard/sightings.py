@@ -4,17 +4,15 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, group_means, members
-from engine.haenet.predict import SAMPLE_STEP
-from engine.names import Flag, Part
+from engine.names import Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
 from engine.orchard.likeness import LEANS
 from engine.orchard.poses import fit_affine
-from engine.orchard.rows import find_rows
 from engine.orchard.segment import Segmentation
 from engine.scan.cloud import Frame
 from engine.scan.labelled import XYZ, in_file_frame
-from engine.sparse.keys import VOXEL_M, cell_keys
+from engine.sparse.keys import cell_keys
 
 LEADER_HEIGHTS_M = (1.0, 2.0)
 
@@ -40,28 +38,8 @@ def earth_pose(found: Segmentation) -> Floats | None:
 
 
 def sightings(found: Segmentation) -> pd.DataFrame:
-    """The trees `on_plan`, with their LEANS, the surface `seen_m2`, and its share `cover` of a well-seen tree's."""
-    trees, prediction, count = found.trees, found.prediction, len(found.trees)
-    in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
-    owner = found.stand.crowns.owners(found.scan.xyz_m[prediction.sample[in_crown]]) + 1
-    view = pd.DataFrame(
-        {
-            "area": np.bincount(owner, minlength=count + 1)[1:] * SAMPLE_STEP * VOXEL_M**2,
-            "density": group_means(prediction.density[in_crown, None], owner, count + 1)[1:, 0],
-        }
-    )
-    of_row = view.groupby(find_rows(found.stand.place_m).row).transform("median")
-    own, row = view / of_row.max(), of_row / of_row.max()
-    # Behind another row, or far off, a tree is both part hidden and thinly scanned. A young one is only small.
-    glimpsed = (row.area < 0.5) & (row.density < 0.85) | (own.area < 0.35) & (
-        (own.density < 0.7) | ~found.stand.has_trunk
-    )
-    return on_plan(trees, found.scan.frame).assign(
-        flags=(trees["flags"] + np.where(glimpsed, f" {Flag.GLIMPSED}", "")).str.strip(),
-        **dict(zip(LEANS, _leans_m(found).T, strict=True)),
-        seen_m2=view.area,
-        cover=own.area,
-    )
+    """The trees `on_plan`, with their LEANS."""
+    return on_plan(found.trees, found.scan.frame).assign(**dict(zip(LEANS, _leans_m(found).T, strict=True)))
 
 
 def _leans_m(found: Segmentation) -> Floats:

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.names import Flag, Standing
+from engine.names import OUT_OF_SEASON, Flag, Standing
 from engine.orchard.pooling import PLACE, pool_fruit
 
 EAST_NORTH = PLACE[:2]
 LEAST_COVER = 0.45  # of a well-seen tree's surface, all files together
 ORPHAN_REACH_M = 1.5
-DOUBTS = [flag for flag in Flag if flag not in (Flag.DORMANT, Flag.NO_GROUND)]
+DOUBTS = [flag for flag in Flag if flag not in (*OUT_OF_SEASON, Flag.NO_GROUND)]
 
 
 def tally_trees(trees: pd.DataFrame, sightings: pd.DataFrame, fruit: pd.DataFrame | None) -> pd.DataFrame:

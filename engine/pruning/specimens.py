@@ -6,12 +6,12 @@ from scipy.spatial import KDTree
 
 from engine.arrays import Floats, group_means
 from engine.names import Flag, Part
+from engine.orchard.countable import LEAFY_M2
 from engine.pruning.web import weave
 from engine.pruning.wood import LEAST_POINTS
 from engine.scan.cloud import Labels
 from engine.sparse.keys import first_in_each_cell
 
-LEAFY_M2 = 1.0  # a specimen with less, such as the last tufts of autumn, is dormant
 WIDEST_SPECIMEN_M = 12.0
 SLICE_M = 0.05
 LEAST_WIDTH_M = 0.007  # as a standard deviation; a thinner slice is the flat face of a trunk seen from one side

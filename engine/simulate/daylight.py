@@ -138,6 +138,7 @@ def _shade(
             streak = 0.15 * np.sin(9 * local[1] + shape)
             second = min(max(0.5 + 1.5 * (local[0] + streak - (2.8 * blush[shape] - 1.3)), 0.0), 1.0)
             light *= 0.45 if abs(local[2]) > 0.975 else 1.0  # stalk and eye
+            light *= 1 + (0.25 + 0.2 * np.sin(3.0 * shape)) * (1.3 * (towards - 0.7) + 0.8 * upward)  # its own shade
         elif form == TUBE:
             light *= 1 + 0.15 * np.sin(140 * z + 60 * x) * np.sin(170 * y + 50 * z)
             sheen *= 0.3

@@ -79,16 +79,16 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
     if plan.season:  # Drawn last, so that all else stays as it was.
         trees = _dress(rng.spawn(plan.season)[-1], plan, skeletons, cultivar)
     shapes = Shapes.joined([trees, *sloped, *markers])
-    shed = plan.dormant & (np.isin(shapes.part, (Part.LEAF, Part.FRUIT)) | _is_windfall(shapes))
+    shed = plan.dormant & (np.isin(shapes.part, (Part.LEAF, Part.FRUIT)) | is_windfall(shapes))
     if plan.tufts:
         shed &= ~still_hanging(rng, shapes, skeletons)
     shapes = shapes.only(~shed & ~np.isin(shapes.tree_id, plan.felled))
     if plan.bloom:
-        shapes = in_bloom(rng, shapes.only(~_is_windfall(shapes)))
+        shapes = in_bloom(rng, shapes.only(~is_windfall(shapes)))
     return Row(shapes, skeletons, length_m, row_gap_m, height_m, slope, bare_strip_m)
 
 
-def _is_windfall(shapes: Shapes) -> Bools:
+def is_windfall(shapes: Shapes) -> Bools:
     return (shapes.part == Part.GROUND) & (shapes.form == Form.BALL)
 
 

@@ -29,6 +29,7 @@ class Returns:
     tree_id: Ints  # (N,)
     fruit_id: Ints  # (N,)
     error_m: Floats  # (N, 3), from the true surface
+    pictured_id: Ints  # (N,), the fruit whose colour the point has, wherever its depth has put it
 
 
 def scan_row(rng: Generator, row: Row, scanner: Scanner, only_side: int = 0) -> Returns:
@@ -45,13 +46,13 @@ def scan_row(rng: Generator, row: Row, scanner: Scanner, only_side: int = 0) -> 
                 place_m = np.array([x_m, side * standoff_m])
                 origin_m = np.append(place_m, place_m @ row.slope + height_m)
                 shift_m = side_shift_m + rng.normal(0, scanner.drift_m, 3)
-                views.append(_record(rng, row, scanner, light, _aim(rng, row, scanner, origin_m), shift_m))
+                views.append(record(rng, row, scanner, light, aim(rng, row, scanner, origin_m), shift_m))
     columns = [np.concatenate([getattr(view, field.name) for view in views]) for field in fields(Returns)]
     kept = first_in_each_cell(columns[0], scanner.merge_m) if scanner.merge_m else slice(None)
     return Returns(*(column[kept] for column in columns))
 
 
-def _aim(rng: Generator, row: Row, scanner: Scanner, origin_m: Floats) -> View:
+def aim(rng: Generator, row: Row, scanner: Scanner, origin_m: Floats) -> View:
     standoff_m = abs(origin_m[1])
     step = scanner.spacing_m / standoff_m
     beyond_m = 0.3 * row.row_gap_m
@@ -65,7 +66,7 @@ def _aim(rng: Generator, row: Row, scanner: Scanner, origin_m: Floats) -> View:
     return look(row, origin_m, bearings, np.arange(-min(half_view, 1.0), max(top, 0.2), step))
 
 
-def _record(rng: Generator, row: Row, scanner: Scanner, light: Daylight, view: View, shift_m: Floats) -> Returns:
+def record(rng: Generator, row: Row, scanner: Scanner, light: Daylight, view: View, shift_m: Floats) -> Returns:
     range_m, returned = _measure(rng, view, scanner, farthest_m=abs(view.origin_m[1]) + 2.5 * row.row_gap_m)
     returned &= np.abs(view.origin_m[1] + view.direction[..., 1] * range_m) < row.row_gap_m / 2
     returned &= np.abs(view.origin_m[0] + view.direction[..., 0] * range_m - row.length_m / 2) < row.length_m / 2 + 2.5
@@ -85,7 +86,9 @@ def _record(rng: Generator, row: Row, scanner: Scanner, light: Daylight, view: V
     x, y = xyz_m[hit == GROUND, :2].T
     xyz_m[hit == GROUND, 2] += 0.012 * np.sin(6 * x + 2 * np.sin(4 * y)) + 0.006 * np.sin(23 * y) * np.sin(19 * x)
     error_m = (shift_m + direction * overshoot_m[:, None]).astype(np.float32)
-    return Returns(xyz_m, (np.clip(colour, 0, 1) * 255).astype(np.uint8), part, tree_id, fruit_id, error_m)
+    pictured_id = row.shapes.fruit_id[view.hit[lines, columns]] * (view.hit[lines, columns] >= 0)
+    rgb = (np.clip(colour, 0, 1) * 255).astype(np.uint8)
+    return Returns(xyz_m, rgb, part, tree_id, fruit_id, error_m, pictured_id)
 
 
 def _measure(rng: Generator, view: View, scanner: Scanner, farthest_m: float) -> tuple[Floats, Bools]:

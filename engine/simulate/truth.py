@@ -59,7 +59,7 @@ def simulate(visit: Visit, row: Row | None = None) -> Simulation:
     turn = Rotation.from_euler("z", visit.heading_deg, degrees=True).as_matrix().T
     frame = Frame(np.array(visit.origin_m), crs=CRS.from_epsg(visit.epsg) if visit.epsg else None)
     scan = Scan((returns.xyz_m @ turn).astype(np.float32), returns.rgb if scanner.has_colour else None, frame)
-    fruit, skeleton = _fruit_table(row, returns), _skeleton_table(row)
+    fruit, skeleton = fruit_table(row, returns), _skeleton_table(row)
     trees = _tree_table(row, fruit)
     trees, skeleton = (
         table[~table.tree_id.isin(visit.plan.felled)].reset_index(drop=True) for table in (trees, skeleton)
@@ -70,7 +70,7 @@ def simulate(visit: Visit, row: Row | None = None) -> Simulation:
     return Simulation(LabelledScan(scan, labels, trees, fruit), skeleton)
 
 
-def _fruit_table(row: Row, returns: Returns) -> pd.DataFrame:
+def fruit_table(row: Row, returns: Returns) -> pd.DataFrame:
     """Every fruit, hidden or not. Its centre is where the scan shows it, the scanner's bias included."""
     shapes = row.shapes
     hanging, seen = shapes.fruit_id > 0, returns.fruit_id > 0

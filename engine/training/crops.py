@@ -101,7 +101,7 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
     def moved(xyz_m: Floats) -> Floats:
         return ((xyz_m - middle_m) @ warp).astype(np.float32)
 
-    rgb = None if scene.rgb is None or rng.random() < COLOURLESS_SHARE else _recoloured(rng, scene.rgb[rows])
+    rgb = None if scene.rgb is None or rng.random() < COLOURLESS_SHARE else recoloured(rng, scene.rgb[rows])
     voxels = voxelise(torch.from_numpy(moved(scene.xyz_m[rows])), None if rgb is None else torch.from_numpy(rgb))
     rows, xyz_m = rows[voxels.a_point.numpy()], voxels.xyz_m.numpy()
     part, fruit, tree = (labels[rows].astype(np.int64) for labels in (scene.part, scene.fruit, scene.tree))
@@ -149,10 +149,15 @@ def _draw_warp(rng: Generator) -> Floats:
     return turn * rng.uniform(0.88, 1.12) * rng.normal([rng.choice([-1, 1]), 1, 1], 0.025)
 
 
-def _recoloured(rng: Generator, rgb: Bytes) -> Bytes:
+def recoloured(rng: Generator, rgb: Bytes, boldness: float = 1.0) -> Bytes:
     """Another camera's idea of the same colours: hue, saturation, white balance, exposure and contrast."""
     grey = np.full((3, 3), 1 / 3)
-    hue = Rotation.from_rotvec(np.full(3, rng.normal(0, 7) / np.sqrt(3)), degrees=True).as_matrix()
-    mix = hue @ (grey + rng.lognormal(-0.05, 0.22) * (np.eye(3) - grey)) * rng.lognormal(0, 0.04, 3)
-    curve = np.clip(255 * rng.lognormal(0, 0.17) * np.linspace(0, 1, 256) ** rng.lognormal(0, 0.18), 0, 255)
+    hue = Rotation.from_rotvec(np.full(3, rng.normal(0, 7 * boldness) / np.sqrt(3)), degrees=True).as_matrix()
+    mix = (
+        hue
+        @ (grey + rng.lognormal(-0.05, 0.22 * boldness) * (np.eye(3) - grey))
+        * rng.lognormal(0, 0.04 * boldness**2, 3)
+    )
+    exposure, gamma = rng.lognormal(0, 0.17 * boldness, 2)
+    curve = np.clip(255 * exposure * np.linspace(0, 1, 256) ** gamma, 0, 255)
     return curve.astype(np.uint8)[np.clip(rgb @ mix.astype(np.float32), 0, 255).astype(np.uint8)]

@@ -3,16 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.torch import load_file
+from torchmetrics.functional.classification import multiclass_jaccard_index
+from torchmetrics.functional.detection import panoptic_quality
 
 from engine.errors import PomariumError
+from engine.names import Part
 from engine.scan.cloud import Labels
 from engine.scan.labelled import XYZ, load_labelled
 from engine.scan.write import write_labelled
-from engine.training import batches
+from engine.training import batches, loop
 from engine.training import train as training
 from engine.training.crops import prepare_scene
-from engine.training.metrics import Tally
+from engine.training.metrics import CLASSES, Tally
 
 CPU = torch.device("cpu")
 
@@ -31,7 +36,7 @@ def test_training_lowers_the_loss(scenes, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(scenes, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
     recipe = training.Recipe(steps=4, voxels=2000, batches=1)
 
     def interrupt(step, _):
@@ -86,3 +91,22 @@ def test_the_papers_measures_match_hand_arithmetic():
     assert figures["miou"] == pytest.approx(100 * (1 + 2 / 5 + 3 / 6 + 1) / 4)
     assert figures["pq"] == pytest.approx(100 * (1 + 0 + 0.75 / 1.5 + 1) / 4)
     assert figures["pq_t"] == pytest.approx(100 * 5 / 8)
+
+
+@given(st.integers(0, 999))
+def test_miou_and_pq_are_those_of_torchmetrics(seed):
+    rng = np.random.default_rng(seed)
+    part = rng.choice([0, *CLASSES], 40).repeat(rng.integers(1, 12, 40))
+    part = np.append(part, CLASSES)
+    ids = np.cumsum(np.diff(part, prepend=0) != 0) + 1
+    wrong = rng.random(len(part)) < 0.25
+    guess, guessed_ids = np.where(wrong, rng.choice(CLASSES, len(part)), part), np.where(wrong, ids % 5 + 1, ids)
+    tally = Tally()
+
+    tally.add_points(Labels(part, ids, ids), Labels(guess, guessed_ids, guessed_ids))
+
+    true, found = (torch.tensor(np.column_stack(side)[part > 0]) for side in ((part, ids), (guess, guessed_ids)))
+    things = {int(Part.FRUIT), int(Part.TRUNK)}
+    pq = panoptic_quality(found[None], true[None], things, set(map(int, CLASSES)) - things)
+    miou = multiclass_jaccard_index(found[:, 0] - 1, true[:, 0] - 1, len(CLASSES))
+    assert (tally.summary()["miou"], tally.summary()["pq"]) == pytest.approx((100 * miou.item(), 100 * pq.item()), abs=1e-3)
