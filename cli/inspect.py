@@ -8,8 +8,7 @@ from rich.table import Table
 from typer import Argument, Option
 
 from cli.console import out
-from cli.options import UnitsOption, UpOption
-from engine.names import SCAN_SUFFIXES, Units, Up
+from cli.options import ScaleOption, UnitsOption, UpOption, scaled
 
 LISTED = {"channels": ("key", "quantity", "unit", "sensors", "count", "mean")}  # what fits on a screen
 LISTED_ROWS = 60
@@ -22,10 +21,15 @@ def inspect(
     date_order: Annotated[str | None, Option(help="dmy, mdy or ymd, where the file's dates leave it open.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
 ) -> None:
     """Show how a file is understood. Nothing is stored."""
-    if file.suffix.lower() in SCAN_SUFFIXES:
-        about = _scan(file, units, up)
+    from engine.scan.formats import is_scan
+
+    if is_scan(file, file.name):
+        from engine.scan.describe import describe_scan
+
+        about = describe_scan(file, scaled(units, scale), up)
     else:
         from scheduler.loggers.describe import describe_readings, describe_table
         from scheduler.loggers.read import Readings, read_file
@@ -42,27 +46,6 @@ def inspect(
             out.print(_listing(value, LISTED.get(key) or tuple(value[0])))
         else:
             out.print(f"{key.replace('_', ' ')}: {_shown(value) or 'unknown'}")
-
-
-def _scan(file: Path, units: Units | None, up: Up | None) -> dict[str, Any]:
-    from engine.scan.formats import read_raw
-    from engine.scan.read import METRES, read_scan
-
-    scan = read_scan(file, units, up)
-    xyz = read_raw(file, ()).xyz  # A scan's own points are in 32 bits, which would blur the last digits.
-    xyz = xyz[:, (abs(xyz) < float("inf")).all(axis=0)] if scan.skipped_points else xyz
-    crs = scan.frame.crs
-    stated_m = crs.axis_info[0].unit_conversion_factor if crs and crs.is_projected else 0
-    return {
-        "kind": "scan",
-        "points": len(scan.xyz_m),
-        "min": xyz.min(axis=1).tolist(),
-        "max": xyz.max(axis=1).tolist(),
-        "has_colour": scan.rgb is not None,
-        "epsg": crs and crs.to_2d().to_epsg(),
-        "units": units or next((unit for unit, size_m in METRES.items() if abs(stated_m / size_m - 1) < 1e-4), None),
-        "up": up or (Up.Z if crs else None),
-    }
 
 
 def _listing(rows: list[dict[str, Any]], keys: tuple[str, ...]) -> Table:

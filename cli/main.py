@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, prune, records, scores, segment, serve, simulate, train
+from cli import inspect, prune, records, scores, segment, serve, simulate, train, weights
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -27,6 +27,7 @@ app.command()(serve.serve)
 app.command("import")(records.import_files)
 app.command()(records.export)
 app.command()(records.recount)
+app.command()(weights.weights)
 app.command()(scores.rescore)
 app.command()(inspect.inspect)
 app.command()(segment.segment)

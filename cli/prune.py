@@ -7,24 +7,25 @@ from typer import Argument, Option
 
 from cli.console import err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from engine.names import System
 
 
 def prune(
-    scan: Annotated[Path, Argument(help="A LAS, LAZ or PLY file. Bare trees give the fullest plans.")],
+    scan: Annotated[Path, Argument(help="A LAS, LAZ, E57, PLY, PCD or text scan. Bare trees give the fullest plans.")],
     system: Annotated[System, Option(help="How the trees are trained.")],
     out: Annotated[Path, Option(help="Folder for limbs.csv, cuts.csv and the files of `segment`.", file_okay=False)],
     model: ModelOption = None,
     cloud: Annotated[bool, Option(help="Write labelled.laz, which marks every point that a cut removes.")] = True,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Plan a scan's pruning into files. Nothing is stored in the database."""
     from engine.scan.arriving import start_reading
 
-    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, units, up) as arriving:
+    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, scaled(units, scale), up) as arriving:
         from engine.haenet.weights import load_model
         from engine.orchard.segment import segment_file
         from engine.pruning.results import plan_scan, write_pruning

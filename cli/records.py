@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from cli.scores import rescore_after_import, trained_blocks
 from engine.errors import PomariumError
 from engine.names import Export, Stage
@@ -48,6 +48,7 @@ def import_files(
     date_order: Annotated[DateOrder | None, Option(help="For dates that read in more than one way.")] = None,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Process files and store them. The same file twice changes nothing."""
@@ -63,7 +64,7 @@ def import_files(
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
     pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
     reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
-    farm, failed = own_farm(), False
+    farm, failed, size = own_farm(), False, scaled(units, scale)
     trained = trained_blocks(farm)
     for path in files:
         name = own_name(path.name)
@@ -71,7 +72,7 @@ def import_files(
             _import(
                 farm,
                 path,
-                Details(name, block, date.date() if date else None, stage, units, up, device, start, *reading),
+                Details(name, block, date.date() if date else None, stage, size, up, device, start, *reading),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
@@ -82,7 +83,7 @@ def import_files(
 
 def _import(farm: "Farm", path: Path, details: "Details") -> None:
     from scheduler.importing import opened, take_in
-    from scheduler.scans.intake import cancel, stored_scan
+    from scheduler.scans.intake import cancel, open_recounts, stored_scan
     from scheduler.worker import see_through
 
     with progress_bar(f"Importing {details.name}") as report, opened(path) as file:
@@ -93,6 +94,8 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
             except KeyboardInterrupt:  # Or the next `serve` would store what the user has just cancelled.
                 cancel(farm, receipt)
                 raise
+            for job_id in open_recounts(farm, receipt.sha256):  # It landed in a block with weights of its own.
+                see_through(farm, job_id, report)
     if receipt.message:
         console.print(f"{details.name}: {receipt.message}")
         return
@@ -116,11 +119,17 @@ def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOp
     """Count the stored scans again, as with new weights. Names and corrections stay."""
     from scheduler.farm import own_farm
     from scheduler.scans.intake import queue_recount
+
+    farm = own_farm()
+    trained = trained_blocks(farm)
+    see_recounts_through(farm, queue_recount(farm, block, model, device), trained)
+
+
+def see_recounts_through(farm: "Farm", queued: dict[int, str], trained: object) -> None:
     from scheduler.worker import see_through
 
-    farm, failed = own_farm(), 0
-    trained = trained_blocks(farm)
-    for job_id, name in (queued := queue_recount(farm, block, model, device)).items():
+    failed = 0
+    for job_id, name in queued.items():
         try:
             with progress_bar(f"Counting {name}") as report:
                 see_through(farm, job_id, report)

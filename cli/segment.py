@@ -7,22 +7,23 @@ from typer import Argument, Option
 
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 
 
 def segment(
-    scan: Annotated[Path, Argument(help="A LAS, LAZ or PLY file.")],
+    scan: Annotated[Path, Argument(help="A LAS, LAZ, E57, PLY, PCD or text scan.")],
     out: Annotated[Path, Option(help="Folder for trees.csv, fruit.csv, summary.json, labelled.laz.", file_okay=False)],
     model: ModelOption = None,
     cloud: Annotated[bool, Option(help="Write labelled.laz, which takes about as long as counting.")] = True,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Count a scan's fruit into files. Nothing is stored in the database."""
     from engine.scan.arriving import start_reading
 
-    with progress_bar(f"Counting {scan.name}") as report, start_reading(scan, units, up) as arriving:
+    with progress_bar(f"Counting {scan.name}") as report, start_reading(scan, scaled(units, scale), up) as arriving:
         from engine.haenet.weights import load_model  # These take seconds, during which the file is read.
         from engine.orchard.results import write_results
         from engine.orchard.segment import segment_file

@@ -12,12 +12,13 @@ from typer import Argument, BadParameter, Option
 from cli.console import out as console
 from cli.console import progress_bar
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
-from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from engine.names import Preset
 
 LOG_STEPS = 100
 MOST_WORKERS = 24
-HAENET_STEPS = 6000
+SCRATCH_STEPS, SCRATCH_RATE = 6000, 0.012
+TUNING_STEPS, TUNING_RATE = 400, 0.0005  # gentle, so that a few scans do not undo what the weights know
 
 
 class Network(StrEnum):
@@ -32,7 +33,7 @@ SeasonsOption = Annotated[
 
 
 def train(
-    scans: Annotated[list[Path] | None, Argument(help="Labelled scans or folders. Default: simulate them.")] = None,
+    scans: Annotated[list[Path] | None, Argument(help="Labelled scans, folders or HOPS. Default: simulated.")] = None,
     out: Annotated[Path | None, Option(help="The run's folder. Give it again to resume.", file_okay=False)] = None,
     network: NetworkOption = Network.HAENET,
     judged: Annotated[
@@ -43,10 +44,10 @@ def train(
     ] = False,
     seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
-    steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Default: 400; from scratch, 6,000; evaluator, 8,000.")] = None,
     voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
     batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
-    learning_rate: Annotated[float, Option(min=0)] = 0.012,
+    learning_rate: Annotated[float | None, Option(min=0, help="Default: 0.0005; from scratch, 0.012.")] = None,
     muon: Annotated[bool, Option("--muon/--adamw", help="The optimiser for the convolutions.")] = True,
     hfe: bool = True,
     cdag: bool = True,
@@ -55,10 +56,14 @@ def train(
     workers: Annotated[
         int | None, Option(min=0, help="Processes that make batches. Default: on a GPU, one a core.")
     ] = None,
-    start_from: Annotated[Path | None, Option(help="Weights to fine-tune. They set the architecture.")] = None,
+    start_from: Annotated[Path | None, Option(help="Weights to fine-tune. Default: the shipped ones.")] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Start from nothing, as with no scans or with another architecture.")
+    ] = False,
     device: DeviceOption = None,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
 ) -> None:
     """Train HAE-Net on labelled scans, or the pruning evaluator on simulated seasons or judged prunings."""
     command = shlex.join(["pomarium", *sys.argv[1:]])
@@ -69,6 +74,8 @@ def train(
         return
     if out is None:
         raise BadParameter("Give a folder for the run, with --out.")
+    if from_scratch and start_from:
+        raise BadParameter("Give --from-scratch or --start-from, not both.")
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
@@ -79,19 +86,23 @@ def train(
     import torch
 
     from engine.haenet.model import choose_device
+    from engine.haenet.weights import SHIPPED
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training import train as training
     from engine.training.crops import prepare_scene
 
     chosen, paths, scenes = choose_device(device), find_labelled(scans or []), []
     on_gpu = chosen.type == "cuda"
-    steps = steps or HAENET_STEPS
+    if scans and not from_scratch and preset == Preset.FAST and hfe and cdag:
+        start_from = start_from or SHIPPED
+    usual_steps, usual_rate = (TUNING_STEPS, TUNING_RATE) if start_from else (SCRATCH_STEPS, SCRATCH_RATE)
+    steps, learning_rate = steps or usual_steps, usual_rate if learning_rate is None else learning_rate
     voxels = voxels or (400_000 if on_gpu else 30_000)
     workers = on_gpu * min(torch.get_num_threads() - 1, MOST_WORKERS) if workers is None else workers
     recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
     with progress_bar("Reading") as report:
         for path in paths:
-            scenes.append(prepare_scene(load_labelled(path, units, up)))
+            scenes.append(prepare_scene(load_labelled(path, scaled(units, scale), up)))
             report(len(scenes) / len(paths))
     recent: list[dict[str, float]] = []
     with progress_bar("Training") as report:
@@ -119,6 +130,7 @@ def evaluate(
     device: DeviceOption = None,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
 ) -> None:
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
 
@@ -135,10 +147,10 @@ def evaluate(
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training.metrics import Tally
 
-    loaded, paths, tally = load_model(model, device), find_labelled(scans), Tally()
+    loaded, paths, tally = load_model(model, device), find_labelled(scans, "val"), Tally()
     with progress_bar("Evaluating") as report:
         for done, path in enumerate(paths, 1):
-            truth = load_labelled(path, units, up)
+            truth = load_labelled(path, scaled(units, scale), up)
             tally.add(truth, segment_scan(truth.scan, loaded))
             report(done / len(paths))
     console.print(json.dumps({"model": loaded.version, **tally.summary()}, indent=2))

@@ -17,7 +17,7 @@ from dashboard.units import unit
 from dashboard.wording import plain
 from db.models.system import Status
 from engine.errors import PomariumError
-from engine.names import DEFAULT_BLOCK
+from engine.names import DEFAULT_BLOCK, SCAN_FORMATS
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
@@ -143,7 +143,7 @@ def first_steps() -> None:
     with st.container(border=True):
         st.subheader("No trees yet", anchor=False)
         st.write(
-            "Add a 3D scan of a row, saved as LAS, LAZ or PLY. pomarium finds the trees, counts the fruit on each, "
+            f"Add a 3D scan of a row, saved as {SCAN_FORMATS}. pomarium finds the trees, counts the fruit on each, "
             "and draws them here. To look round first, run `pomarium demo`."
         )
         st.page_link(page("scans"), label="**Upload a scan**", icon=":material/upload:")

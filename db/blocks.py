@@ -14,6 +14,10 @@ def find_block(conn: Connection, name: str) -> int | None:
     return conn.scalar(select(BlockRow.id).where(BlockRow.folded_name == name.casefold()))
 
 
+def weights_of(conn: Connection, block_id: int | None) -> str | None:
+    return conn.scalar(select(BlockRow.weights).where(BlockRow.id == block_id))
+
+
 def ensure_block(conn: Connection, name: str) -> int:
     new = insert(BlockRow).values(name=name, folded_name=name.casefold()).returning(BlockRow.id)
     return find_block(conn, name) or conn.execute(new).scalar_one()

@@ -76,6 +76,11 @@ class Units(StrEnum):
     IN = "in"
 
 
+METRES = {Units.M: 1.0, Units.CM: 0.01, Units.MM: 0.001, Units.FT: 0.3048, Units.IN: 0.0254}
+Scale = str  # one of the `Units`; or the metres in one of the file's units, as a number; or UNSCALED
+UNSCALED = "unscaled"  # The user says that the scan has no true scale, and has yet to give one.
+
+
 class Up(StrEnum):
     Z = "z"
     MINUS_Z = "-z"
@@ -107,5 +112,7 @@ class Preset(StrEnum):
 
 
 DEFAULT_BLOCK = "My orchard"
-SCAN_SUFFIXES = (".las", ".laz", ".ply")
+SCAN_FORMATS = "LAS, LAZ, E57, PLY, PCD, PTS, XYZ or CSV"
+SCAN_SUFFIXES = (".las", ".laz", ".e57", ".ply", ".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")
+TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")  # Only its content tells whether such a file is a scan.
 OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from engine.errors import PomariumError
-from engine.names import Stage, Units, Up
+from engine.names import Scale, Stage, Up
 from scheduler.farm import Farm
 
 EARLIEST = date(1990, 1, 1)
@@ -32,7 +32,7 @@ class Details:
     block: str | None = None
     day: date | None = None  # by default, today
     stage: Stage | None = None  # by default, what the file shows
-    units: Units | None = None
+    units: Scale | None = None
     up: Up | None = None
     device: str | None = None
     start: Start | None = None

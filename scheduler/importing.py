@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from db.connect import writing
-from engine.errors import PomariumError, ScanError
-from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
+from engine.errors import PomariumError
+from engine.names import OUTLINE_SUFFIXES
 from engine.scan.formats import is_scan
 from scheduler.crop.hand_counts import store_hand_counts
 from scheduler.details import Details, copied_in
@@ -48,11 +48,8 @@ def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
     """A scan is queued. Anything else is stored at once, whole or not at all."""
     suffix = Path(details.name).suffix.lower()
     with copied_in(farm, file) as (path, sha256):
-        if is_scan(path):
+        if is_scan(path, details.name):
             return submit_scan(farm, path, sha256, details)
-        if suffix in SCAN_SUFFIXES:
-            cause = "this is not a 3D scan" if path.stat().st_size else "the file is empty"
-            raise ScanError(f"{details.name}: {cause}. Export the point cloud as LAS, LAZ or PLY.")
         if suffix in OUTLINE_SUFFIXES and not (suffix == ".json" and holds_uplinks(path)):
             outlines = read_outlines(path, details.name)
             with writing(farm.database) as conn:

@@ -16,10 +16,13 @@ from db.connect import writing
 from db.jobs import Job
 from db.models.system import Lane, Status
 from engine.errors import PomariumError
+from engine.scan.framing import UnsettledError
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
+from scheduler.scans.questions import keep_question
+from scheduler.scans.weights import TRY_WEIGHTS
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 
 # By name, so that the dashboard's process never loads torch or numba. A handler computes, and returns the function
@@ -27,6 +30,7 @@ from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 HANDLERS = {
     COUNT_SCAN: "scheduler.scans.counting:count_scan",
     RECOUNT_SCAN: "scheduler.scans.counting:recount_scan",
+    TRY_WEIGHTS: "scheduler.scans.trying:try_weights",
     SIMULATE_ROW: "scheduler.demo.rows:simulate_row",
     SIMULATE_RECORDS: "scheduler.demo.records:simulate_records",
     SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
@@ -60,7 +64,7 @@ def run_next(
             jobs.release(conn, job)
         raise
     except PomariumError as error:
-        _fail(farm, job, str(error))
+        _fail(farm, job, str(error), error)
     except MemoryError:
         _fail(farm, job, f"{job.title}: there is not enough memory for it.{_remedy(job)}")
     except Exception as error:  # One bad job must not stop the queue.
@@ -143,10 +147,13 @@ def _remedy(job: Job) -> str:
     return " Split the scan into parts." * (job.kind in (COUNT_SCAN, RECOUNT_SCAN))
 
 
-def _fail(farm: Farm, job: Job, message: str) -> None:
+def _fail(farm: Farm, job: Job, message: str, cause: PomariumError | None = None) -> None:
     with writing(farm.database) as conn:
         if jobs.finish(conn, job, message) and job.kind == COUNT_SCAN:
-            farm.remove_files(job.payload["sha256"])
+            if isinstance(cause, UnsettledError):
+                keep_question(farm, job.payload["sha256"], cause)
+            else:
+                farm.remove_files(job.payload["sha256"])
 
 
 @contextmanager

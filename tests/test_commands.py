@@ -65,7 +65,7 @@ def test_a_wrong_device_or_model_is_named_with_its_fix(pomarium, row_file, tmp_p
 def test_simulate_train_and_evaluate_follow_on_from_each_other(pomarium, tmp_path):
     scans, run = tmp_path / "scans", tmp_path / "run"
     pomarium("simulate", "--out", scans, "--trees", 1, "--spacing-mm", 12)
-    pomarium("train", scans, "--out", run, "--steps", 2, "--voxels", 2000)
+    pomarium("train", scans, "--out", run, "--steps", 2, "--voxels", 2000, "--from-scratch")
 
     figures = json.loads(pomarium("evaluate", scans, "--model", run / "haenet.safetensors").out)
 

@@ -9,6 +9,7 @@ import streamlit as st
 from streamlit.column_config import DateColumn, NumberColumn
 
 from dashboard import block_trees, data, widgets
+from dashboard.block_weights import own_weights
 from dashboard.sketch import sketch
 from dashboard.units import converted, unit
 from db import blocks as stored
@@ -41,7 +42,7 @@ def show(farm: Farm) -> None:
     if block_id is None:
         return
     parts = {"Details": _details, "Seasons": _seasons, "Outline": _outline}
-    parts |= {"Numbering": block_trees.numbering, "Trees": block_trees.trees}
+    parts |= {"Numbering": block_trees.numbering, "Trees": block_trees.trees, "Weights": own_weights}
     for tab, part in zip(
         st.tabs(list(parts), key="tab", bind="query-params", on_change="rerun"), parts.values(), strict=True
     ):

@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 from functools import partial
+from importlib.resources import files
 from typing import Any
 
 import pandas as pd
@@ -9,18 +10,19 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from dashboard import data, widgets
+from dashboard.asking import ask
 from dashboard.placement import placement
 from dashboard.units import figure
 from dashboard.wording import plain
 from db import captures
 from db.models.captures import Source
 from db.models.system import Status
-from engine.names import SCAN_SUFFIXES, Stage, Units, Up
+from engine.names import SCAN_SUFFIXES, TEXT_SUFFIXES, UNSCALED, Stage, Units, Up
 from scheduler.demo.plan import DEMO_BLOCKS
 from scheduler.details import EARLIEST, Details, Start
 from scheduler.farm import Farm
 from scheduler.orchard.yields import View
-from scheduler.scans import intake, moving
+from scheduler.scans import intake, moving, questions
 
 COLUMNS: dict[str, Any] = {
     "name": "Scan",
@@ -34,11 +36,17 @@ COLUMNS: dict[str, Any] = {
 
 
 def show(farm: Farm) -> None:
-    st.title("Scans", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title("Scans", anchor=False)
+        if st.button("How to scan", icon=":material/help:"):
+            _guide()
     pulse = data.pulse(farm)
     _upload(farm, [name for name in data.all_blocks(farm).name if not (farm.is_demo and name in DEMO_BLOCKS)])
     widgets.work_in_progress(farm, pulse)
-    _failures(farm)
+    if asking := questions.asking_jobs(farm):
+        with st.container(border=True):
+            ask(farm, asking[0], len(asking) - 1)
+    _failures(farm, [job.id for job in asking])
     scans = data.ask(farm, captures.listed)
     if len(scans := scans[scans.source == Source.SCAN]):
         _one_scan(farm, scans)
@@ -46,11 +54,17 @@ def show(farm: Farm) -> None:
         st.dataframe(scans[list(COLUMNS)], column_config=COLUMNS, hide_index=True, placeholder="–")
 
 
+@st.dialog("How to scan", width="large")
+def _guide() -> None:
+    guide = files("dashboard").joinpath("scanning.md").read_text("utf-8")  # a link to the manual's page
+    st.markdown(guide.partition("\n")[2].replace("\n## ", "\n#### "))
+
+
 def _upload(farm: Farm, blocks: list[str]) -> None:
     with st.form("upload", clear_on_submit=True):
-        files = st.file_uploader(
+        uploads = st.file_uploader(
             "Scans of a row or a block",
-            SCAN_SUFFIXES,
+            [*SCAN_SUFFIXES, *TEXT_SUFFIXES],
             accept_multiple_files=True,
             help="For a larger file, run `pomarium import` on the machine that holds it.",
         )
@@ -62,20 +76,23 @@ def _upload(farm: Farm, blocks: list[str]) -> None:
         with st.expander("For a scan with no map position"), st.container(horizontal=True):
             row = st.text_input("Row", max_chars=20, help="For one scan at a time.")
             first = st.number_input("Lowest tree number in it", 0, 99_999, 1)
-            units = st.selectbox("Units", Units, index=None, placeholder="m, or the file's")
-            up = st.selectbox("Axis that points up", Up)
-    if submitted and (not files or (row.strip() and len(files) > 1)):
-        st.warning("A row goes with one scan at a time." if files else "Choose a scan first.")
+            units = st.selectbox("Units", Units, index=None, placeholder="As it shows")
+            up = st.selectbox("Axis that points up", Up, index=None, placeholder="As it shows")
+        unscaled = st.checkbox("It has no true scale, as when made from photographs. Let me mark a known distance.")
+    if submitted and (not uploads or (row.strip() and len(uploads) > 1)):
+        st.warning("A row goes with one scan at a time." if uploads else "Choose a scan first.")
     elif submitted:
-        widgets.import_files(
-            farm, files, Details("", block, day, stage, units, up, start=Start(row, first) if row.strip() else None)
-        )
+        start = Start(row, first) if row.strip() else None
+        details = Details("", block, day, stage, UNSCALED if unscaled else units, up, start=start)
+        widgets.import_files(farm, uploads, details)
 
 
 @st.fragment(run_every=widgets.REFRESH_S)
-def _failures(farm: Farm) -> None:
+def _failures(farm: Farm, asked: list[int]) -> None:
     jobs = data.unfinished_jobs(farm)
-    for job in jobs[jobs.status == Status.FAILED].itertuples():
+    if [job.id for job in questions.asking_jobs(farm)] != asked:
+        st.rerun()
+    for job in jobs[(jobs.status == Status.FAILED) & ~jobs.id.isin(asked)].itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(job.message))
             st.button("Dismiss", key=f"dismiss_{job.id}", on_click=intake.dismiss_failure, args=(farm, job.id))

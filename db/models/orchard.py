@@ -25,6 +25,7 @@ class BlockRow(Base):
     area_ha: Mapped[float | None]  # as entered; the outline's is used otherwise
     planted_trees: Mapped[int | None]
     outline: Mapped[dict[str, Any] | None]  # a GeoJSON geometry
+    weights: Mapped[str | None]  # the SHA-256 of its own, which count its scans in place of the shipped ones
 
 
 class SeasonRow(Base):

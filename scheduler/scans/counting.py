@@ -27,6 +27,7 @@ from scheduler.farm import Farm
 from scheduler.plans.labels import keep_labels
 from scheduler.scans.moving import replace_findings
 from scheduler.scans.placing import place, place_waiting
+from scheduler.scans.weights import following_weights, with_block_weights
 
 Report = Callable[[float], None]
 
@@ -39,8 +40,9 @@ class Findings:
 
 
 def count_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callable[[Connection], None]:
+    request = with_block_weights(farm, request)
     found = find_in_scan(farm, request, report)
-    return lambda conn: store_scan(conn, farm, request, found)
+    return following_weights(request, lambda conn: store_scan(conn, farm, request, found))
 
 
 def store_scan(conn: Connection, farm: Farm, request: dict[str, Any], found: Findings) -> None:
@@ -61,8 +63,11 @@ def recount_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callabl
         stored = captures.find_captures(conn, [request["capture_id"]])
     if stored.empty:  # It was removed while it waited.
         return lambda conn: None
-    found = find_in_scan(farm, records(stored)[0] | request, report)
-    return lambda conn: replace_findings(conn, farm, request["capture_id"], found.facts, found.sightings, found.fruit)
+    request = with_block_weights(farm, records(stored)[0] | request)
+    found = find_in_scan(farm, request, report)
+    return following_weights(
+        request, lambda conn: replace_findings(conn, farm, request["id"], found.facts, found.sightings, found.fruit)
+    )
 
 
 def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Findings:
@@ -72,7 +77,8 @@ def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Finding
             model = _model(weights, weights.stat().st_mtime, request["device"])
             found = segment_file(arriving, model, lambda share: report(0.8 * share))
     except ScanError as error:  # The user knows the file by the name it came with.
-        raise ScanError(str(error).replace(str(path), request["name"])) from error
+        error.args = (str(error).replace(str(path), request["name"]),)
+        raise
     if found.trees.empty and found.fruit.empty:
         raise ScanError(f"{request['name']}: {found.notes[0]}")
     seen, covered, pose = sightings(found), footprint(found), earth_pose(found)

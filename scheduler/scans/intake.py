@@ -5,6 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+from sqlalchemy import Connection
+
 from db import captures, jobs, trees
 from db.connect import writing
 from db.frames import records
@@ -16,6 +19,7 @@ from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
 from scheduler.orchard.naming import tidy_name
 from scheduler.scans.moving import place_by_name
+from scheduler.scans.questions import drop_question, has_question
 
 COUNT_SCAN, RECOUNT_SCAN = "count_scan", "recount_scan"
 
@@ -40,6 +44,7 @@ def submit_scan(farm: Farm, copy: Path, sha256: str, details: Details) -> Receip
         if stored.empty:
             job_id = jobs.enqueue(conn, COUNT_SCAN, sha256, details.name, payload)
             copy.replace(farm.given_file(sha256))
+            drop_question(farm, sha256)
             return Receipt(sha256, job_id)
     if details.start and stored.question.notna().all():
         place_by_name(farm, stored.index[0], details.start)
@@ -52,18 +57,38 @@ def queue_recount(
 ) -> dict[int, str]:
     """Count stored scans again, as with new weights. Returns each job's id and its scan's name."""
     with writing(farm.database) as conn:
-        scans = captures.find_captures(conn, source=Source.SCAN)
-        if block is not None:
-            block_id = named_block(conn, block)
-            showing = captures.that_found(conn, trees.of_block(conn, block_id).index)
-            scans = scans[scans.block_id.isin([block_id]) | scans.index.isin(showing)]
+        scans = scans_of_block(conn, None if block is None else named_block(conn, block))
         if model is not None and not model.is_file():
             raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
-        payload = {"model": model and str(model.resolve()), "device": device}
-        return {
-            jobs.enqueue(conn, RECOUNT_SCAN, f"recount {key}", name, payload | {"capture_id": key}, priority=1): name
-            for key, name in scans.name.items()
-        }
+        return enqueue_recounts(conn, scans, model, device)
+
+
+def scans_of_block(conn: Connection, block_id: int | None) -> pd.DataFrame:
+    """With those that only reach into it. For None, every scan."""
+    scans = captures.find_captures(conn, source=Source.SCAN)
+    if block_id is None:
+        return scans
+    showing = captures.that_found(conn, trees.of_block(conn, block_id).index)
+    return scans[scans.block_id.isin([block_id]) | scans.index.isin(showing)]
+
+
+def enqueue_recounts(
+    conn: Connection, scans: pd.DataFrame, model: Path | None = None, device: str | None = None
+) -> dict[int, str]:
+    payload = {"model": model and str(model.resolve()), "device": device}
+    return {
+        jobs.enqueue(conn, RECOUNT_SCAN, f"recount {key}", name, payload | {"capture_id": key}, priority=1): name
+        for key, name in scans.name.items()
+    }
+
+
+def open_recounts(farm: Farm, sha256: str | None = None) -> dict[int, str]:
+    """The ids and names of those that wait or run: all, or that of one file."""
+    with farm.database.connect() as conn:
+        if sha256 is None:
+            return jobs.open_of_kind(conn, RECOUNT_SCAN)
+        found = (jobs.find_by_key(conn, f"recount {key}") for key in captures.find_captures(conn, sha256=sha256).index)
+        return {job.id: job.title for job in found if job and job.status in jobs.OPEN}
 
 
 def stored_scan(farm: Farm, sha256: str) -> tuple[dict[str, Any], dict[str, int]] | None:
@@ -74,8 +99,11 @@ def stored_scan(farm: Farm, sha256: str) -> tuple[dict[str, Any], dict[str, int]
 
 
 def dismiss_failure(farm: Farm, job_id: int) -> None:
+    """A scan that was kept for an answer goes with it."""
     with writing(farm.database) as conn:
-        jobs.discard(conn, job_id, Status.FAILED)
+        job = jobs.find(conn, job_id)
+        if job and jobs.discard(conn, job_id, Status.FAILED) and has_question(farm, job):
+            farm.remove_files(job.payload["sha256"])
 
 
 def cancel(farm: Farm, receipt: Receipt) -> None:

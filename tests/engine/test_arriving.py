@@ -1,6 +1,7 @@
 import laspy
 import numpy as np
 import pytest
+from pyproj import CRS
 from scipy.spatial import KDTree
 
 from engine.errors import ScanError
@@ -22,7 +23,9 @@ def write_walk(path, along_m, level=None):
     rng = np.random.default_rng(0)
     cloud = laspy.create(point_format=7)
     cloud.header.scales = [0.001] * 3
-    cloud.xyz = rng.uniform(-1, 1, (len(along_m), 3)) + np.outer(along_m, [0, 1, 0])
+    cloud.header.add_crs(CRS(32632))  # Noise cannot show its units.
+    cloud.header.offsets = [500_000, 0, 0]
+    cloud.xyz = cloud.header.offsets + rng.uniform(-1, 1, (len(along_m), 3)) + np.outer(along_m, [0, 1, 0])
     cloud.red = cloud.green = cloud.blue = rng.integers(0, 65536, len(along_m)) if level is None else level
     cloud.write(path)
     return path

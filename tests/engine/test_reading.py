@@ -1,5 +1,3 @@
-import json
-
 import laspy
 import numpy as np
 import pytest
@@ -8,46 +6,12 @@ from hypothesis import strategies as st
 from pyproj import CRS
 
 from engine.errors import ScanError
-from engine.names import Units, Up
+from engine.names import METRES, Units, Up
 from engine.scan.cloud import Frame, Labels, Scan
-from engine.scan.read import METRES, read_scan, read_with_fields
+from engine.scan.formats import read_raw
+from engine.scan.read import read_scan, to_scan
 from engine.scan.write import write_labelled
-
-CORNERS = np.array([[0.0, 0, 0], [1, 0, 0], [0, 2, 0], [0, 0, 3]])
-
-
-def write_ply(path, xyz, kind="double", **extra):
-    columns = dict(zip("xyz", xyz.T, strict=True)) | extra
-    header = ["ply", "format ascii 1.0", f"element vertex {len(xyz)}", *(f"property {kind} {n}" for n in columns)]
-    np.savetxt(
-        path, np.column_stack(list(columns.values())), "%.6f", header="\n".join([*header, "end_header"]), comments=""
-    )
-    return path
-
-
-def write_las(path, xyz, epsg=None, scale=0.001):
-    header = laspy.LasHeader(version="1.4", point_format=6)
-    header.scales, header.offsets = [scale, scale, 0.001], xyz[0]
-    if epsg:
-        header.add_crs(CRS(epsg))
-    cloud = laspy.LasData(header)
-    cloud.xyz = xyz
-    cloud.write(path)
-    return path
-
-
-def test_files_from_other_software_give_their_known_points_box_and_colour(real_data):
-    expected = json.loads((real_data / "formats" / "expected.json").read_text())
-    for name in (name for name in expected if name.endswith((".las", ".laz", ".ply"))):
-        truth = expected[name]
-        scan = read_scan(real_data / "formats" / name, Units.MM)  # Some cover whole towns.
-        xyz = scan.frame.to_file(scan.xyz_m)
-
-        assert len(xyz) == truth["points"], name
-        assert [*xyz.min(axis=0), *xyz.max(axis=0)] == pytest.approx(truth["min"] + truth["max"], abs=0.002), name
-        assert (scan.rgb is not None) == truth["has_colour"], name
-        if truth["has_colour"]:
-            assert scan.rgb.mean(axis=0) == pytest.approx(truth["mean_rgb"], abs=1.5), name
+from tests.engine.files import CORNERS, write_las, write_ply
 
 
 @given(st.sampled_from(Units), st.sampled_from(Up))
@@ -92,7 +56,9 @@ def test_utm_coordinates_keep_their_millimetres_through_reading_and_writing(tmp_
 def test_points_that_are_not_finite_are_dropped_with_their_labels(tmp_path):
     xyz = np.insert(CORNERS, 1, np.nan, axis=0)
 
-    scan, fields = read_with_fields(write_ply(tmp_path / "a.ply", xyz, part=np.arange(5)), ("part",))
+    path = write_ply(tmp_path / "a.ply", xyz, part=np.arange(5))
+
+    scan, fields = to_scan(path, read_raw(path, ("part",)), None, None)
 
     assert (len(scan.xyz_m), scan.skipped_points, list(fields["part"])) == (4, 1, [0, 2, 3, 4])
 

@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("area_ha", sa.Double(), nullable=True),
         sa.Column("planted_trees", sa.Integer(), nullable=True),
         sa.Column("outline", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("weights", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_blocks")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_blocks_folded_name")),
         sqlite_autoincrement=True,

@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from db import blocks, captures
+from engine.haenet.weights import SHIPPED, save_weights
+from scheduler.details import Details
+from scheduler.exports import tree_table
+from scheduler.importing import take_in
+from scheduler.orchard.corrections import fix_count
+from scheduler.scans import questions
+from scheduler.scans.intake import dismiss_failure
+from scheduler.worker import run_next
+
+
+@pytest.fixture(scope="module")
+def tree(row):
+    """One tree and its ground, which takes a moment to count."""
+    scan = row.truth.scan
+    near = np.linalg.norm(scan.xyz_m[:, :2], axis=1) < 0.55
+    return replace(scan, xyz_m=scan.xyz_m[near], rgb=scan.rgb[near])
+
+
+@pytest.fixture
+def saved(tree, tmp_path):
+    def save(name, change):
+        table = np.column_stack([tree.xyz_m @ change, tree.rgb])
+        np.savetxt(tmp_path / name, table, "%.7g", ",", header="//X,Y,Z,R,G,B", comments="")
+        return tmp_path / name
+
+    return save
+
+
+def stored(farm):
+    with farm.database.connect() as conn:
+        return captures.find_captures(conn)
+
+
+def test_a_csv_in_millimetres_with_y_up_is_counted_as_a_clean_one(pomarium, farm, saved):
+    pomarium("import", saved("clean.csv", np.eye(3)), "--block", "A")
+    pomarium("import", saved("phone.csv", 1000 * np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])), "--block", "B")
+
+    clean, phone = stored(farm)["count"]
+    assert clean > 10
+    assert phone == pytest.approx(clean, abs=1)
+
+
+def scans_page(farm):
+    import streamlit as st
+
+    from dashboard.views import scans
+    from scheduler.settings import Settings
+
+    st.session_state["settings"] = Settings()
+    scans.show(farm)
+
+
+def test_a_scan_in_feet_is_refused_by_the_command_and_kept_for_an_answer_by_the_page(pomarium, farm, saved):
+    path = saved("feet.txt", np.eye(3) / 0.3048)
+    refusal = pomarium("import", path)
+    assert (refusal.code, list(farm.folder.glob("*/*"))) == (1, [])
+    assert "feet.txt: " in refusal.err
+    assert "--units" in refusal.err
+
+    with path.open("rb") as file:
+        take_in(farm, file, Details(path.name, "North"))
+    run_next(farm)
+    page = AppTest.from_function(scans_page, args=(farm,), default_timeout=60).run()
+    (job,) = questions.asking_jobs(farm)
+    page.selectbox(f"question_{job.id}_units").select("ft").run().button(f"question_{job.id}_go").click().run()
+    run_next(farm)
+    dismiss_failure(farm, job.id)  # as from a page that was left open
+
+    assert not page.exception
+    assert list(stored(farm).units) == ["ft"]
+    assert tree_table(farm).height_m.between(2, 3).all()
+    assert farm.given_file(stored(farm).sha256.iloc[0]).is_file()
+
+
+def test_a_blocks_own_weights_recount_its_scans_keep_corrections_and_can_be_undone(
+    pomarium, farm, saved, model, tmp_path
+):
+    pomarium("import", saved("first.csv", np.eye(3)), "--block", "North")
+    fix_count(farm, 1, 1, 999)
+    save_weights(tmp_path / "mine.safetensors", model.network, "pomarium train mine")
+
+    assert pomarium("weights", tmp_path / "mine.safetensors", "--block", "north").code == 0
+    (tmp_path / "mine.safetensors").unlink()
+    assert list(tree_table(farm).fruit_count) == [999]
+    pomarium("import", saved("later.csv", 1.001 * np.eye(3)), "--block", "North", "--date", "2024-08-01")
+    assert list(stored(farm).model_version.str[:4]) == ["own-"] * 2
+
+    pomarium("weights", "--shipped", "--block", "North")
+    assert list(stored(farm).model_version) == [model.version] * 2
+
+
+@pytest.mark.parametrize("file", [__file__, SHIPPED.with_name("evaluator.safetensors")])
+def test_a_block_takes_no_file_that_cannot_count(pomarium, farm, give, file):
+    give("block,lat,lon\nNorth,50,7\n")
+
+    refusal = pomarium("weights", file, "--block", "North")
+
+    assert (refusal.code, list(farm.folder.glob("weights/*"))) == (1, [])
+    assert "pomarium train" in refusal.err
+    with farm.database.connect() as conn:
+        assert blocks.weights_of(conn, 1) is None
