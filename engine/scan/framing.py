@@ -107,9 +107,8 @@ def check_settled(path: Path, bearings: Bearings, xyz: Floats, rgb: Bytes | None
         causes.append("which way is up")
         fixes.append("Give the axis that points to the sky, for example --up z or --up -y.")
     if bearings.units is None:
-        causes.append(
-            "what its units are" + (f" (it is {bearings.height:.3g} of them high)" if bearings.height else "")
-        )
+        high = f" (it is {bearings.height:,.1f} of them high)" if bearings.height else ""
+        causes.append(f"what its units are{high}")
         fixes.append(
             "Give its units, for example --units m or --units ft. For a cloud made from photographs, "
             "give one known distance: --scale 0.83=2.5m says that 0.83 in the file is really 2.5 m."

@@ -31,15 +31,14 @@ def mend(xyz_m: Floats, labels: Labels) -> Labels:
 
 
 def _fruit_ids(xyz_m: Floats, ids: Ints, first_new: int) -> Ints:
+    cells_m, cell, lumps = _lumps(xyz_m[ids == 0], FRUIT_GAP_M)
+    piece = np.zeros(len(cells_m), int)  # from 1; touching fruit are parted by their size
+    for lump in (lump for lump in lumps if 1 < len(lump) <= MOST_CELLS):
+        piece[lump] = piece.max() + fclusterdata(cells_m[lump], FRUIT_WIDTH_M, "distance", method="complete")
     known, group = np.unique(ids[ids > 0], return_inverse=True)
     centres = KDTree(group_means(xyz_m[ids > 0], group))
-    ids[ids == 0] = np.append(known, 0)[centres.query(xyz_m[ids == 0], distance_upper_bound=FRUIT_RADIUS_M)[1]]
-    cells_m, cell, lumps = _lumps(xyz_m[ids == 0], FRUIT_GAP_M)
-    new = np.zeros(len(cells_m), int)
-    for lump in (lump for lump in lumps if 1 < len(lump) <= MOST_CELLS):  # Touching fruit are parted by their size.
-        new[lump] = first_new - 1 + fclusterdata(cells_m[lump], FRUIT_WIDTH_M, "distance", method="complete")
-        first_new = new[lump].max() + 1
-    ids[ids == 0] = new[cell]
+    joined = np.append(known, 0)[centres.query(group_means(cells_m, piece), distance_upper_bound=FRUIT_RADIUS_M)[1]]
+    ids[ids == 0] = (np.where(joined[piece] > 0, joined[piece], first_new - 1 + piece) * (piece > 0))[cell]
     return ids
 
 

@@ -29,7 +29,7 @@ def offer_weights(farm: Farm, block_id: int, file: BinaryIO, name: str) -> int:
     with copied_in(farm, file) as (copy, sha256):
         if copy.stat().st_size > MOST_BYTES or "architecture" not in header_of(copy):
             raise PomariumError(
-                f"{name}: these are not weights. Use the haenet.safetensors that `pomarium train` wrote."
+                f"{name}: these are not weights. Use a file that `pomarium train` wrote."
             )
         (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
         copy.replace(kept)

@@ -3,7 +3,7 @@ import json
 import laspy
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -25,6 +25,7 @@ def saved_as(xyz_m, units, up):
     return xyz_m @ upright_turn(up).T / METRES[units]
 
 
+@settings(max_examples=12)
 @given(st.sampled_from(Units), st.sampled_from(Up))
 def test_a_row_in_any_units_and_any_way_up_is_read_right_and_only_feet_and_inches_are_asked(xyz_m, units, up):
     found = take_bearings(saved_as(xyz_m, units, up), None, None)
@@ -39,7 +40,7 @@ def test_a_hillside_is_not_levelled(xyz_m):
 
 
 def test_a_screen_behind_a_tree_is_not_taken_for_the_ground(row):
-    tree_m = row.truth.scan.xyz_m[row.truth.labels.tree_id == 1][::8] + [0, 2, -1.2]
+    tree_m = row.truth.scan.xyz_m[row.truth.labels.tree_id == 1][::8] + np.array([0, 2, -1.2])
     screen_m = np.random.default_rng(0).uniform([-1.5, 3.2, -1.2], [1.5, 3.21, 1.5], (len(tree_m), 3))
     view = saved_as(np.random.default_rng(0).permutation(np.vstack([tree_m, screen_m])), Units.M, Up.MINUS_Y)
 

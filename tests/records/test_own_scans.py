@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 
 from db import blocks, captures
 from engine.haenet.weights import SHIPPED, save_weights
+from engine.sparse.keys import first_in_each_cell
 from scheduler.details import Details
 from scheduler.exports import tree_table
 from scheduler.importing import take_in
@@ -19,7 +20,8 @@ from scheduler.worker import run_next
 def tree(row):
     """One tree and its ground, which takes a moment to count."""
     scan = row.truth.scan
-    near = np.linalg.norm(scan.xyz_m[:, :2], axis=1) < 0.55
+    near = np.flatnonzero(np.linalg.norm(scan.xyz_m[:, :2], axis=1) < 0.5)
+    near = near[first_in_each_cell(scan.xyz_m[near], 0.008)]
     return replace(scan, xyz_m=scan.xyz_m[near], rgb=scan.rgb[near])
 
 

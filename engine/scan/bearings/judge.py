@@ -15,7 +15,7 @@ LEVEL = np.cos(np.radians(5))
 # The heights, in a file's own numbers, that only one unit explains. Feet and inches have none: 10 could be an apple
 # tree in feet or a walnut in metres, and 120 a tree in inches or a sapling in centimetres.
 HEIGHTS = {Units.M: (0.5, 4.8), Units.MM: (900, 9000)}
-HEIGHTS_ON_GROUND = {Units.M: (0.5, 5.5), Units.CM: (250, 600), Units.MM: (900, 9000)}
+HEIGHTS_ON_GROUND = {Units.M: (0.5, 5.5), Units.CM: (215, 600), Units.MM: (900, 9000)}
 WIDE_M = 20  # Over such a length, trees of up to 7 are tall ones in metres far more often than saplings in feet.
 
 
@@ -39,7 +39,9 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
     said, units = units, None if units == UNSCALED else units
     if units and up:
         return Bearings(units, up)
-    if len(sample) < LEAST_POINTS or (patch := take_patch(sample)) is None or _is_bare_ground(patch):
+    if len(sample) < LEAST_POINTS or (patch := take_patch(sample)) is None:
+        return Bearings(units, up, blank=True)
+    if said != UNSCALED and _is_bare_ground(patch, AXES[up or Up.Z]):
         return Bearings(units, up, blank=True)
     floors, level = find_floors(sample, patch), None
     rescaled = said not in (None, *Units)
@@ -57,10 +59,11 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
     return Bearings(found if said is None and level is None else units, up, level, height)
 
 
-def _is_bare_ground(patch: Patch) -> bool:
-    """One smooth sheet, or a line."""
-    rough = np.median(patch.spreads[:, 0] / patch.spreads[:, 1])
-    return bool(patch.sides[0] < 0.02 * patch.sides[1] and rough < 0.2 and patch.sides[0] < 0.5)
+def _is_bare_ground(patch: Patch, up: Floats) -> bool:
+    """One smooth sheet that lies level, with nothing on it higher than grass, even in metres."""
+    roughness, normals = patch.spreads[:, 0] / patch.spreads[:, 1], patch.directions[:, :, 0]
+    lying = (roughness < 0.3) & (np.abs(normals @ up) > 0.85)
+    return bool(patch.sides[0] < min(0.4, 0.12 * patch.sides[1]) and lying.mean() > 0.5 > np.median(patch.woodiness))
 
 
 def _units(patch: Patch, floor: Floor | None, up: Floats) -> tuple[Units | None, float]:

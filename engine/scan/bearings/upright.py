@@ -73,7 +73,8 @@ def _cameras_up(box: Floats) -> Up | None:
     """If z is the depth of a view from the origin: -y where it looks along z, as OpenCV has it, and else y."""
     size, (near, far) = box[1] - box[0], np.sort(np.abs(box[:, 2]))
     in_front = box[:, 2].prod() > 0 and 0.2 * size.max() < near < far < 3 * size.max()
-    return (Up.MINUS_Y if box[0, 2] > 0 else Up.Y) if in_front and size[2] < 0.8 * size[:2].min() else None
+    is_depth = size[2] < min(0.7 * size[1], 1.5 * size[0]) and abs(box[:, 0].mean()) < 0.6 * near
+    return (Up.MINUS_Y if box[0, 2] > 0 else Up.Y) if in_front and is_depth else None
 
 
 def _lies_as_if(usual: Up, box: Floats, scores: dict[Up, float]) -> bool:
