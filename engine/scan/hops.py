@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Ints
+from engine.arrays import Bools, Ints
 from engine.names import Part
 
 FIELDS = ("semantic", "instance", "instance_h")
@@ -28,7 +28,7 @@ def our_labels(columns: Mapping[str, Ints]) -> tuple[Ints, Ints, Ints]:
     return part, tree_id * np.isin(part, (Part.FRUIT, Part.TRUNK)), fruit_id * (part == Part.FRUIT)
 
 
-def _from_one(ids: Ints, stuff: Ints) -> Ints:
+def _from_one(ids: Ints, stuff: Bools) -> Ints:
     """Whatever id the ground and the leaves carry means none."""
     none = np.median(ids[stuff]) if stuff.any() else 0
     return np.where((ids == none) | (ids < 0), 0, ids + (none < 0 or bool((ids == 0).any() and none > 0)))

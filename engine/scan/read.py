@@ -65,7 +65,7 @@ def only_finite(path: Path, raw: RawCloud) -> RawCloud:
 
 def colour_bytes(colour: NDArray[Any] | None) -> Bytes | None:
     """Colour from 8 bits, 16 bits or floats."""
-    if colour is None:
+    if colour is None or (colour.dtype.kind == "f" and np.isnan(colour).all(axis=0).any()):
         return None
     if colour.dtype.kind == "f":
         colour = np.nan_to_num(colour).clip(0, 65535)

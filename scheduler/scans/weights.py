@@ -28,9 +28,7 @@ def offer_weights(farm: Farm, block_id: int, file: BinaryIO, name: str) -> int:
     """Keep a copy, and queue the job that tries it and then gives it to the block. Returns that job."""
     with copied_in(farm, file) as (copy, sha256):
         if copy.stat().st_size > MOST_BYTES or "architecture" not in header_of(copy):
-            raise PomariumError(
-                f"{name}: these are not weights. Use a file that `pomarium train` wrote."
-            )
+            raise PomariumError(f"{name}: these are not weights. Use a file that `pomarium train` wrote.")
         (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
         copy.replace(kept)
     with writing(farm.database) as conn:

@@ -86,5 +86,5 @@ def _filled(places: Floats, height: float) -> float:
     low, high = np.quantile(places, [0.03, 0.97], axis=0)
     if (high - low).min() < 0.12 * height:
         return 0.0
-    counts = np.histogram2d(*places.T, SQUARES, np.column_stack([low, high]))[0]
+    counts = np.histogram2d(places[:, 0], places[:, 1], SQUARES, np.column_stack([low, high]))[0]
     return float((counts >= 0.2 * counts.mean()).mean())

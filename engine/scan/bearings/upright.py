@@ -90,5 +90,6 @@ def _lies_as_if(usual: Up, box: Floats, scores: dict[Up, float]) -> bool:
     if lead >= USUAL_LEAD:
         return lead >= 2 * USUAL_LEAD or all(AXES[up] @ AXES[usual] >= 0 for up in over_origin)
     if usual in over_origin:
-        return lead > -USUAL_LAG and max(over_origin, key=scores.__getitem__) == usual
+        rivals = [up for up in over_origin if tall[up] > size.min() and scores[up] > scores[usual] + USUAL_LEAD / 2]
+        return lead > -USUAL_LAG and not rivals
     return lead > (0 if usual == Up.Z else USUAL_LEAD / 2) and usual in upright and not over_origin

@@ -70,7 +70,10 @@ def _layout(encoding: str, separator: str, above: list[str], below: list[str]) -
         for mark in (*SEPARATORS, separator)
         for line in above
     ]
-    width, headings = len(rows[0]), next((names for names in reversed(titles) if len(_axes(names)) == 3), None)
+    width, headings = (
+        len(rows[len(rows) // 2]),
+        next((names for names in reversed(titles) if len(_axes(names)) == 3), None),
+    )
     if headings:
         axes = _axes(headings)
         named = {headings.index(found[0]): axis for axis, found in axes.items()}
@@ -80,9 +83,9 @@ def _layout(encoding: str, separator: str, above: list[str], below: list[str]) -
     else:
         axes, names = {}, ["x", "y", "z"] + [""] * (width - 3)
         headed = any(not COMMENT.match(line) and len(_cells(line, separator)) >= width for line in above)
-        if not all(map(_is_number, rows[0][:3])) or (headed and separator != " ") or _is_counter(rows):
+        if (headed and separator != " ") or _is_counter(rows):
             return None
-        is_scan = not headed and all(map(_is_number, rows[0]))
+        is_scan = not headed and all(map(_is_number, rows[len(rows) // 2]))
     if len(names) > MOST_COLUMNS:
         return None
     counts = [int(row[0]) for line in above if len(row := _cells(line, separator)) == 1 and row[0].isdecimal()]

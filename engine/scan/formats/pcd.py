@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pypcd4 import Encoding, MetaData, PointCloud
+from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from engine.scan.formats.raw import MAX_HEADER_BYTES, RawCloud, check_room, check_size, check_whole, from_columns
 
