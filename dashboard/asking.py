@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pydeck as pdk
 import streamlit as st
+from pydeck.types import String
 
 from dashboard import maps, widgets
 from dashboard.units import unit
@@ -34,7 +35,9 @@ def ask(farm: Farm, job: Job, more: int) -> None:
     question = questions.read_question(farm, job)
     known, key = question.bearings, f"question_{job.id}"
     st.subheader(f"{plain(job.title)} needs an answer", anchor=False)
-    st.caption("Its points do not settle this, and a wrong guess would miscount." + f" {more} more wait." * bool(more))
+    st.caption(
+        "Its points do not settle this, and a wrong guess would miscount." + f" {more} more to answer." * bool(more)
+    )
     picture, form = st.columns([3, 2])
     up = known.up or form.radio(
         "Which axis points up? Choose the one that stands the trees upright.",
@@ -75,10 +78,11 @@ def _picture(question: Question, shown: Floats, key: str, *, picking: bool) -> l
     tapped = st.session_state.get(key, {}).get("selection", {}).get("indices", {}).get("cloud", []) if picking else []
     picked = [row for row in tapped if row < len(points)][-2:]
     place = {"get_position": "[x, y, z]", "material": False}
+    on_top = place | {"parameters": {"depthCompare": String("always")}}
     colour = "[c >> 16, (c >> 8) & 255, c & 255]"
     layers = [
         pdk.Layer("PointCloudLayer", points, id="cloud", get_color=colour, point_size=2.5, pickable=picking, **place),
-        pdk.Layer("PointCloudLayer", points.iloc[picked], id="ends", get_color=maps.MARK, point_size=8, **place),
+        pdk.Layer("PointCloudLayer", points.iloc[picked], id="ends", get_color=maps.MARK, point_size=12, **on_top),
     ]
     st.container(border=True).pydeck_chart(
         maps.orbiting(layers, shown, "Tap to mark"),

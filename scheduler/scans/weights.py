@@ -32,7 +32,7 @@ def offer_weights(farm: Farm, block_id: int, file: BinaryIO, name: str) -> int:
         (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
         copy.replace(kept)
     with writing(farm.database) as conn:
-        payload = {"block_id": block_id, "sha256": sha256, "name": name}
+        payload = {"block_id": int(block_id), "sha256": sha256, "name": name}
         return jobs.enqueue(conn, TRY_WEIGHTS, trial_key(block_id), name, payload, priority=-1)
 
 

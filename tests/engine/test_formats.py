@@ -95,12 +95,17 @@ def test_headings_give_the_order_and_the_units(stored):
         "tree_id,x,y,z,height_m,fruit_count\n1,2.1,3.5,0.1,3.2,80\n",
         "time,x,y,z\n1718000000,0.01,0.02,0.98\n",
         "par,air_temperature,relative_humidity\n1200,21.5,60\n",
+        "# day,temp,rh\n150.5,21.5,60\n",
         "block,year,harvest_kg\n4,2025,12000\n",
         "".join(f"{1718000000 + 600 * n},21.5,60\n" for n in range(20)),
     ],
 )
 def test_tables_and_loggers_files_are_not_scans(stored, text):
     assert not is_scan(stored(text), "a.csv")
+
+
+def test_an_outlines_corners_are_not_a_scan(stored):
+    assert not is_scan(stored(f"<coordinates>\n{as_text(XYZ, separator=',')}</coordinates>"), "North.kml")
 
 
 def test_each_scan_of_a_pts_file_has_its_own_count(stored):

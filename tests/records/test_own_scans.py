@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sqlalchemy import delete
 from streamlit.testing.v1 import AppTest
 
 from db import blocks, captures
+from db.connect import writing
+from db.models.system import JobRow
 from engine.haenet.weights import SHIPPED, save_weights
 from engine.sparse.keys import first_in_each_cell
 from scheduler.details import Details
@@ -12,7 +15,8 @@ from scheduler.exports import tree_table
 from scheduler.importing import take_in
 from scheduler.orchard.corrections import fix_count
 from scheduler.scans import questions
-from scheduler.scans.intake import dismiss_failure
+from scheduler.scans.intake import dismiss_failure, open_recounts
+from scheduler.scans.weights import following_weights, offer_weights
 from scheduler.worker import run_next
 
 
@@ -108,3 +112,16 @@ def test_a_block_takes_no_file_that_cannot_count(pomarium, farm, give, file):
     assert "pomarium train" in refusal.err
     with farm.database.connect() as conn:
         assert blocks.weights_of(conn, 1) is None
+
+
+def test_a_scan_that_lands_in_a_block_by_its_place_is_counted_again_with_that_blocks_weights(orchard, farm):
+    orchard.scan()
+    scan = stored(farm).iloc[0]
+    with SHIPPED.open("rb") as file:
+        run_next(farm, offer_weights(farm, scan.block_id, file, "mine"))
+    with writing(farm.database) as conn:
+        conn.execute(delete(JobRow))
+        request = {"sha256": scan.sha256, "device": None, "block_weights": None}
+        following_weights(request, lambda conn: None)(conn)
+
+    assert list(open_recounts(farm).values()) == [scan["name"]]

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from laspy import LaspyException
 
 from engine.errors import ScanError
-from engine.names import SCAN_FORMATS, SCAN_SUFFIXES
+from engine.names import OUTLINE_SUFFIXES, SCAN_FORMATS, SCAN_SUFFIXES
 from engine.scan.formats.layout import HEAD_BYTES, text_layout
 from engine.scan.formats.raw import COPY_AGAIN, RawCloud
 
@@ -23,10 +23,10 @@ DAMAGE = (LaspyException, RuntimeError, ValueError, LookupError, TypeError, Over
 
 def is_scan(path: Path, name: str) -> bool:
     """Whether a file that came with this name is a scan, sound or not, and so no table or logger's file."""
-    head = _head(path)
-    if Path(name).suffix.lower() in SCAN_SUFFIXES or _signed(head):
+    head, suffix = _head(path), Path(name).suffix.lower()
+    if suffix in SCAN_SUFFIXES or _signed(head):
         return True
-    return (layout := text_layout(head)) is not None and layout.is_scan
+    return suffix not in OUTLINE_SUFFIXES and (layout := text_layout(head)) is not None and layout.is_scan
 
 
 def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:

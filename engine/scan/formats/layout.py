@@ -15,6 +15,7 @@ MOST_COLUMNS = 100
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = (";", "|", ",", "\t", " ")
 NUMBER = re.compile(r"(?i)[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)")
+WHOLE = re.compile(r"[0-9]{1,18}")
 COMMENT = re.compile(r"\s*(#|//|%)+\s*")
 AXES = {
     "x": "x|east|easting|lon|long|longitude",
@@ -67,7 +68,7 @@ def _layout(encoding: str, separator: str, above: list[str], below: list[str]) -
         return None
     titles = [
         [plain_name(cell) for cell in _cells(COMMENT.sub("", line, 1) if COMMENT.match(line) else line, mark)]
-        for mark in (*SEPARATORS, separator)
+        for mark in (*SEPARATORS, separator)  # The last that fits is taken, so the points' own mark is tried first.
         for line in above
     ]
     width, headings = (
@@ -85,10 +86,12 @@ def _layout(encoding: str, separator: str, above: list[str], below: list[str]) -
         headed = any(not COMMENT.match(line) and len(_cells(line, separator)) >= width for line in above)
         if (headed and separator != " ") or _is_counter(rows):
             return None
-        is_scan = not headed and all(map(_is_number, rows[len(rows) // 2]))
+        remarks = [name for title in titles if len(title) == width for name in title]
+        is_table = any(TABLE_WORDS.fullmatch(name) or TIME_WORDS.fullmatch(name) for name in remarks)
+        is_scan = not headed and not is_table and all(map(_is_number, rows[len(rows) // 2]))
     if len(names) > MOST_COLUMNS:
         return None
-    counts = [int(row[0]) for line in above if len(row := _cells(line, separator)) == 1 and row[0].isdecimal()]
+    counts = [int(row[0]) for line in above if len(row := _cells(line, separator)) == 1 and WHOLE.fullmatch(row[0])]
     units_m = [METRES[Units(UNITS[found[2]])] for found in axes.values() if found[2]]
     return Layout(
         encoding,
@@ -126,7 +129,7 @@ def _axes(names: list[str]) -> dict[str, re.Match[str]]:
 
 def _is_counter(rows: list[list[str]]) -> bool:
     """Whether the first column is a clock or a line's number, and so no coordinate."""
-    if len(rows) < 10 or not all(row[0].isdecimal() and len(row[0]) < 19 for row in rows[:-1]):
+    if len(rows) < 10 or not all(WHOLE.fullmatch(row[0]) for row in rows[:-1]):
         return False
     steps = np.diff([int(row[0]) for row in rows[:-1]])
     return bool(steps.min() > 0 and (steps == steps[0]).mean() > 0.9)
