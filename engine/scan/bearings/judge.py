@@ -11,6 +11,7 @@ from engine.scan.bearings.patch import Patch, take_patch
 from engine.scan.bearings.upright import AXES, find_up, floor_under, is_backdrop, sure_floor
 
 LEAST_POINTS = 500  # Fewer can show neither a tree nor how they lie.
+SCRAP_POINTS = 2000  # Nor can a few more, if they span less than a metre in any unit.
 LEVEL = np.cos(np.radians(5))
 # The heights, in a file's own numbers, that only one unit explains. Feet and inches have none: 10 could be an apple
 # tree in feet or a walnut in metres, and 120 a tree in inches or a sapling in centimetres.
@@ -41,7 +42,8 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
         return Bearings(units, up)
     if len(sample) < LEAST_POINTS or (patch := take_patch(sample)) is None:
         return Bearings(units, up, blank=True)
-    if said != UNSCALED and _is_bare_ground(patch, AXES[up or Up.Z]):
+    is_scrap = len(sample) < SCRAP_POINTS and patch.sides[2] < 1
+    if said != UNSCALED and (is_scrap or _is_bare_ground(patch, AXES[up or Up.Z])):
         return Bearings(units, up, blank=True)
     floors, level = find_floors(sample, patch), None
     rescaled = said not in (None, *Units)
