@@ -27,7 +27,8 @@ def find_floors(sample: Floats, whole: Patch) -> list[Floor]:
     for at, floor in enumerate(floors):  # A piece of a flat tree can pass for ground, but the whole of it cannot.
         plan = whole.xyz - np.outer(whole.xyz @ floor.up, floor.up)
         filled = _filled(plan @ np.linalg.eigh(np.cov(plan.T))[1][:, 1:], 0)
-        floors[at] = replace(floor, strength=floor.strength * min(filled / 0.75, 1) ** 4)
+        if whole.sides[2] < 12 * floor.height:  # No tree is longer than that, and a block's alleys may be unscanned.
+            floors[at] = replace(floor, strength=floor.strength * min(filled / 0.75, 1) ** 4)
     return floors if any(floor.strength >= FAIR for floor in floors) else _planes(whole)
 
 

@@ -49,6 +49,7 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
     rescaled = said not in (None, *Units)
     if up is None:
         floors = [floor for floor in floors if rescaled or not is_backdrop(floor, patch)]
+        floors = floors if rescaled else _without_outer_rows(floors, patch)
         up = find_up(patch, floors)
         # A cloud from photographs lies at any angle. So does its ground, where a hillside's would be near an axis.
         if (floor := sure_floor(floors)) and (up is None or (rescaled and floor.up @ AXES[up] < LEVEL)):
@@ -59,6 +60,15 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
     axis = AXES[up] if level is None else level
     found, height = _units(patch, floor_under(floors, axis), axis)
     return Bearings(found if said is None and level is None else units, up, level, height)
+
+
+def _without_outer_rows(floors: list[Floor], patch: Patch) -> list[Floor]:
+    """In a block, the outermost row is a sheet too, on which the others seem to stand, far higher than any tree."""
+    fair = [floor for floor in floors if floor.strength >= FAIR and _unit_of(floor.height, HEIGHTS_ON_GROUND)]
+    ground = max(fair, key=lambda floor: floor.strength, default=None)
+    if ground is None or patch.sides[2] < 8 * ground.height:
+        return floors
+    return [floor for floor in floors if floor.height < 2 * ground.height or _unit_of(floor.height, HEIGHTS_ON_GROUND)]
 
 
 def _is_bare_ground(patch: Patch, up: Floats) -> bool:

@@ -30,7 +30,9 @@ def find_up(patch: Patch, floors: list[Floor]) -> Up | None:
     if floor := sure_floor(floors):
         return next((up for up, axis in AXES.items() if floor.up @ axis > SLOPE), None)
     strengths = {up: floor.strength if (floor := floor_under(floors, axis)) else 0 for up, axis in AXES.items()}
-    if strengths[Up.Z] >= max(FAIR, *(2 * strengths[up] for up in Up if up != Up.Z)):
+    rival = max(strengths[up] for up in Up if up != Up.Z)
+    z_is_tall = np.ptp(np.quantile(patch.xyz[:, 2], [0.01, 0.99])) > 0.8 * patch.sides[1]
+    if strengths[Up.Z] >= max(FAIR, 2 * rival) or (z_is_tall and strengths[Up.Z] >= max(FAIR / 2, 5 * rival)):
         return Up.Z
     scores = {up: _score(patch, axis, strengths[up]) for up, axis in AXES.items()}
     second, best = sorted(scores, key=scores.__getitem__)[-2:]
