@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from engine.haenet.network import PARTS, Output
 from engine.names import Part
@@ -25,6 +24,7 @@ class Targets:
     tree: Tensor  # (V,), set on fruit and trunks
     to_instance_m: Tensor  # (V, 3)
     to_tree_m: Tensor  # (V, 3)
+    coarse: Tensor  # (V,), labelled as in HOPS: a leaf may be a branch, and "other" anything
 
 
 def lovasz_hinge(margins: Tensor, inside: Tensor) -> Tensor:
@@ -60,13 +60,21 @@ def consistency_loss(instance_votes_m: Tensor, tree_votes_m: Tensor, tree: Tenso
     return _means(instance_votes_m - tree_votes_m, member).square().sum(dim=1).mean()
 
 
+def surprise(logits: Tensor, part: Tensor, coarse: Tensor) -> Tensor:
+    """Each voxel's cross entropy, against all the parts that its label allows."""
+    logs = logits.T.log_softmax(dim=0)  # Classes first: torch's softmax is slow on a short last axis.
+    own = logs.gather(0, part[None])[0]
+    own = torch.where(coarse & (part == Part.LEAF), torch.logaddexp(own, logs[Part.BRANCH]), own)
+    return -own * ~(coarse & (part == Part.OTHER))
+
+
 def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tensor]:
     """The weighted terms of the objective, by name.
 
     The Gaussians give no gradient to a vote that is far off, so the two distance terms are added to the paper's.
     So is `voters`, which trains the vote decoders' second opinion.
     """
-    weights = output.logits.new_tensor([PART_WEIGHTS.get(part, 1.0) for part in PARTS])
+    weights = output.logits.new_tensor([PART_WEIGHTS.get(part, 1.0) for part in PARTS])[targets.part]
     rows = output.voters
     xyz_m, instance, tree = targets.xyz_m[rows], targets.instance[rows], targets.tree[rows]
     instance_votes_m, tree_votes_m = xyz_m + output.to_instance_m, xyz_m + output.to_tree_m
@@ -74,9 +82,8 @@ def losses(output: Output, targets: Targets, hcl: bool = True) -> dict[str, Tens
     known, owned = instance >= 0, tree >= 0
     fruit = known & (targets.part[rows] == Part.FRUIT)
     terms = {
-        # Classes along the middle axis: torch's softmax is slow on a short last one.
-        "parts": 2 * cross_entropy(output.logits.T[None], targets.part[None], weights),
-        "voters": cross_entropy(output.voter_logits, targets.part[rows], reduction="sum") / max(len(rows), 200),
+        "parts": 2 * (weights * surprise(output.logits, targets.part, targets.coarse)).sum() / weights.sum(),
+        "voters": surprise(output.voter_logits, targets.part[rows], targets.coarse[rows]).sum() / max(len(rows), 200),
         "fruit": 0.3 * instance_loss(instance_votes_m[fruit], centres_m[fruit], instance[fruit], FRUIT_SIGMA_M),
         "trees": 0.2 * instance_loss(tree_votes_m[owned, :2], bases_m[owned, :2], tree[owned], TREE_SIGMA_M),
         "fruit_distance": 12 * _mean_distance_m(instance_votes_m[known], centres_m[known]),

@@ -36,6 +36,7 @@ class Scene:
     tree_base_m: Floats  # (T + 1, 3)
     anchors: list[Ints]  # some points of each kind that crops are centred on
     points_per_voxel: float  # in the crown
+    plant_is_whole: bool
 
 
 def prepare_scene(truth: LabelledScan) -> Scene:
@@ -61,7 +62,9 @@ def prepare_scene(truth: LabelledScan) -> Scene:
     rgb = None if scan.rgb is None else scan.rgb[kept]
     crown_m = scan.xyz_m[kept[part != Part.GROUND]]
     density = max(len(crown_m), 1) / max(len(first_in_each_cell(crown_m, VOXEL_M)), 1)
-    return Scene(scan.xyz_m[kept], rgb, part, fruit, tree, centres[0], centres[1], anchors, density)
+    return Scene(
+        scan.xyz_m[kept], rgb, part, fruit, tree, centres[0], centres[1], anchors, density, truth.plant_is_whole
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +126,8 @@ def _sample(rng: Generator, scene: Scene, points: int, place: int) -> tuple[Tens
     owner = np.where((on_fruit | on_trunk) & shown[tree], first + tree, -1)
 
     shift_m = np.array([place * SAMPLE_GAP_CELLS * VOXEL_M, 0, 0], np.float32)
-    columns = (xyz_m + shift_m, part, instance, owner, centre_m - xyz_m, moved(base_m) - xyz_m)
+    coarse = np.full(len(part), scene.plant_is_whole)
+    columns = (xyz_m + shift_m, part, instance, owner, centre_m - xyz_m, moved(base_m) - xyz_m, coarse)
     return (
         voxels.keys + place * SAMPLE_GAP_CELLS * int(PLACES[0]),
         voxels.features,

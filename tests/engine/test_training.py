@@ -10,13 +10,14 @@ from torchmetrics.functional.classification import multiclass_jaccard_index
 from torchmetrics.functional.detection import panoptic_quality
 
 from engine.errors import PomariumError
+from engine.haenet.losses import surprise
 from engine.names import Part
 from engine.scan.cloud import Labels
 from engine.scan.labelled import XYZ, load_labelled
 from engine.scan.write import write_labelled
 from engine.training import batches, loop
 from engine.training import train as training
-from engine.training.crops import prepare_scene
+from engine.training.crops import draw_batch, prepare_scene
 from engine.training.metrics import CLASSES, Tally
 
 CPU = torch.device("cpu")
@@ -56,7 +57,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(scenes, tmp_path, monkey
 
 def test_worker_processes_simulate_their_own_scenes(monkeypatch):
     monkeypatch.setattr(batches, "POOL_SCENES", 1)
-    simulated = batches.Batches([], voxels=2000, seed=0, workers=2)
+    simulated = batches.Batches([], 2000, 0, 2, draw_batch, training.simulated_scene, 10**6)
 
     first, second = (draw() for draw in simulated.feed(range(2)))
 
@@ -109,4 +110,13 @@ def test_miou_and_pq_are_those_of_torchmetrics(seed):
     things = {int(Part.FRUIT), int(Part.TRUNK)}
     pq = panoptic_quality(found[None], true[None], things, set(map(int, CLASSES)) - things)
     miou = multiclass_jaccard_index(found[:, 0] - 1, true[:, 0] - 1, len(CLASSES))
-    assert (tally.summary()["miou"], tally.summary()["pq"]) == pytest.approx((100 * miou.item(), 100 * pq.item()), abs=1e-3)
+    assert (tally.summary()["miou"], tally.summary()["pq"]) == pytest.approx(
+        (100 * miou.item(), 100 * pq.item()), abs=1e-3
+    )
+
+
+def test_a_hops_plant_may_be_a_branch_and_its_void_anything():
+    logits = torch.tensor([0.1, 0.1, 0.2, 0.1, 0.1, 0.1, 0.3]).log().expand(4, -1)
+    part, coarse = torch.tensor([Part.LEAF, Part.OTHER] * 2), torch.tensor([False, False, True, True])
+
+    assert surprise(logits, part, coarse).neg().exp().tolist() == pytest.approx([0.2, 0.1, 0.5, 1])
