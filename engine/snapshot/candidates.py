@@ -67,7 +67,7 @@ def _lens(crown_m: Floats, fruit_m: Floats) -> Lens | None:
 def _cues(found: Pictured, lens: Lens, owner: Ints, rgb: Bytes, agreed: Bools) -> Floats:
     """From the candidates' points: their colours, and whether HAE-Net calls them fruit too."""
     red, green, blue, share = group_means(np.column_stack([rgb, agreed]), owner).T + np.array([[8], [8], [8], [0.05]])
-    own = np.log(np.column_stack([found.diameter_m, found.peak, found.doubt, found.shown_m2, share]))
+    own = np.log(np.column_stack([found.diameter_m, found.peak, found.chance, found.doubt, found.shown_m2, share]))
     values = np.column_stack([own, np.log(red / green), np.log(green / blue)])
     usual = among_peers(found.centre_m, values, found.peak**3 / found.doubt)
     # A leaf across a fruit can make two finds of it, with one centre in the picture but not in depth.

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import torch
 from scipy import ndimage
+from torch import Tensor
+from torch.nn.functional import interpolate
 
 from engine.arrays import Bytes, Floats, Ints, group_means
 from engine.haenet.weights import SHIPPED, read_weights
@@ -16,7 +18,8 @@ from engine.snapshot.network import MULTIPLE, STRIDE, Architecture, Maps, Snapsh
 from engine.snapshot.picture import Lens, Picture, develop
 
 SHIPPED_FINDER = SHIPPED.with_name("snapshot.safetensors")
-LEAST_PEAK = 0.08
+VIEWS = ((0.75, False), (0.75, True), (1.0, False), (1.0, True), (1.25, False))  # zoom, and whether mirrored
+LEAST_PEAK = 0.06
 VOTE_REACH_PX = 5.0
 FRONT = 0.8  # radii: how far the middle of a fruit's skin in view lies before its centre
 
@@ -29,6 +32,7 @@ class Pictured:
     diameter_m: Floats  # (F,)
     doubt: Floats  # (F,), the relative error to expect in the diameter
     peak: Floats  # (F,), from 0 to 1: how surely this is the middle of a fruit
+    chance: Floats  # (F,), that its points are on a fruit, on average
     shown_m2: Floats  # (F,)
     of_point: Ints  # (N,); -1 for none
 
@@ -46,7 +50,7 @@ def find_pictured(xyz_m: Floats, rgb: Bytes, lens: Lens, network: SnapshotNet) -
 
     line, column = (at_px.round().astype(int) // STRIDE).T
     chance = maps.fruit.sigmoid().numpy()[line, column]
-    rows = np.flatnonzero(chance > 0.3)
+    rows = np.flatnonzero(chance > 0.2)
     line, column = line[rows], column[rows]
     from_px = STRIDE * np.column_stack([line, column]) + 0.5
     owner = nearest(from_px + maps.to_middle_px.numpy()[:, line, column].T, STRIDE * peaks + 0.5, VOTE_REACH_PX)
@@ -69,6 +73,7 @@ def find_pictured(xyz_m: Floats, rgb: Bytes, lens: Lens, network: SnapshotNet) -
         diameter_px * lens.pixel_m(centre_px, centre_range_m),
         doubt,
         heat[tuple(peaks[found].T)],
+        group_means(chance[rows, None], owner)[:, 0],
         cells * (STRIDE * pixel_m) ** 2,
         of_point,
     )
@@ -76,12 +81,23 @@ def find_pictured(xyz_m: Floats, rgb: Bytes, lens: Lens, network: SnapshotNet) -
 
 @torch.inference_mode()
 def _look(picture: Picture, lens: Lens, network: SnapshotNet) -> Maps:
-    """The mean of what the network sees in the picture and in its mirror image, with no batch axis."""
+    """The mean of what the network sees in the picture's VIEWS, with no batch axis."""
     pixel_m = lens.pixel_m(np.indices(picture.cover.shape).transpose(1, 2, 0), picture.range_m)
-    layers = np.dstack([picture.rgb / 255, picture.range_m, picture.cover / 255, pixel_m]).transpose(2, 0, 1)
-    layers = np.pad(layers, [(0, 0), *((0, -size % MULTIPLE) for size in picture.cover.shape)])
-    images = torch.from_numpy(layers.astype(np.float32))
-    both = torch.stack([images, images.flip(-1)])
-    maps = network(features(both[:, :3], *both[:, 3:].split(1, dim=1)))
-    mirror = torch.tensor([1, -1])[:, None, None]
-    return Maps(*((x[0] + x[1].flip(-1) * (mirror if x.ndim == 4 else 1)) / 2 for x in maps))
+    layers = np.dstack([picture.rgb / 255, picture.range_m, pixel_m, picture.cover > 0, picture.cover / 255])
+    layers = np.pad(layers.transpose(2, 0, 1), [(0, 0), *((0, -size % (4 * MULTIPLE)) for size in picture.cover.shape)])
+    images = torch.from_numpy(layers.astype(np.float32))[None]
+    views = [_view(images, network, zoom, mirrored) for zoom, mirrored in VIEWS]
+    middle, fruit, *rest = (torch.stack(each) for each in zip(*views, strict=True))
+    return Maps(middle.sigmoid().mean(dim=0).logit(), fruit.sigmoid().mean(dim=0).logit(), *(x.mean(dim=0) for x in rest))
+
+
+def _view(images: Tensor, network: SnapshotNet, zoom: float, mirrored: bool) -> Maps:
+    """What the network sees in an altered picture, told in the pixels of the unaltered one."""
+    zoomed = interpolate(images.flip(-1) if mirrored else images, scale_factor=zoom, mode="bilinear")
+    seen, cover = zoomed[:, 5:].split(1, dim=1)
+    rgb, range_m, pixel_m = (zoomed[:, :5] / seen.clamp(min=1e-3)).split([3, 1, 1], dim=1)
+    maps = network(features(rgb, range_m, cover * (seen > 0.5), pixel_m / zoom))
+    stacked = torch.cat([x.reshape(1, -1, *x.shape[-2:]) for x in maps], dim=1)
+    y = interpolate(stacked, [size // STRIDE for size in images.shape[-2:]], mode="bilinear")[0]
+    y, step = y.flip(-1) if mirrored else y, torch.tensor([1, -1 if mirrored else 1])[:, None, None] / zoom
+    return Maps(y[0], y[1], y[2:4] * step, y[4:6] * step, y[6] - np.log(zoom), y[7])

@@ -22,6 +22,7 @@ from engine.scan.tiles import split_into_tiles
 from engine.simulate.mixture import mixed_visit
 from engine.simulate.snapshots import take_snapshot
 from engine.simulate.truth import simulate
+from engine.training.crops import recoloured
 from engine.training.metrics import FRUIT_REACH_M
 
 FIRST_SEED = 5 * 10**8
@@ -30,14 +31,15 @@ Case = tuple[Source, Floats, Floats]  # cues; and the log of true over measured 
 
 
 def try_case(model: Model, number: int) -> Case:
-    """Every third is a snapshot; the rest are rows, of which some have no colour."""
+    """Every second is a snapshot; the rest are rows, of which some have no colour."""
     seed = FIRST_SEED + number
-    if number % 3:
+    if number % 2:
         truth = simulate(mixed_visit(seed)).truth
         scan, fruit = replace(truth.scan, rgb=truth.scan.rgb if number % 5 else None), truth.fruit
     else:
         snapshot = take_snapshot(seed)
-        scan, fruit = Scan(snapshot.returns.xyz_m.astype(np.float32), snapshot.returns.rgb), snapshot.fruit
+        rgb = recoloured(np.random.default_rng(seed), snapshot.returns.rgb, 1.6)
+        scan, fruit = Scan(snapshot.returns.xyz_m.astype(np.float32), rgb), snapshot.fruit
     candidates = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)[1]
     return candidates.source, candidates.cues, _growth(candidates, fruit[fruit.points > 0])
 
