@@ -61,7 +61,7 @@ class Plan:
     @property
     def crop_lost_share(self) -> float:
         """Of the fruit in leaf, and of the fruiting wood when dormant."""
-        crop = self.tree.fruit if self.tree.in_leaf else self.leaf_area_m2
+        crop = self.tree.fruit if self.tree.in_leaf and not self.tree.flat else self.leaf_area_m2
         return _ratio(crop[self.taken].sum(), crop.sum()) if crop.sum() else 0.0
 
     @property
@@ -71,6 +71,8 @@ class Plan:
         doubt = "much of the wood is out of view"
         if tree.seen_share >= SEEN_SHARES[0]:
             doubt = "the scan is too noisy to measure limbs well"
+        if tree.flat:
+            doubt = "a picture shows no depth, so a limb that points at the camera looks steeper than it is"
         said = {
             f"The cuts take {lost:.0%} of the {crop}, which endangers the crop.": 100 * lost > self.rules[limit],
             f"Check every cut at the tree: {doubt}.": sureness(tree) == "low",
@@ -97,6 +99,8 @@ class Plan:
             "fruit_lost": tree.fruit[self.taken].sum() if tree.in_leaf else np.nan,
             "seen_share": tree.seen_share,
         }
+        if tree.flat:
+            figures |= {name: np.nan for name in figures if name.startswith(("leaf", "li", "fruit", "seen"))}
         return {
             "tree_id": tree.tree_id,
             "season": "summer" if tree.in_leaf else "dormant",
@@ -122,7 +126,7 @@ def plan_tree(
     marks = {limb_id - tree.first_limb_id: Mark(mark) for limb_id, mark in (choices or {}).items()}
     if strays := [limb + tree.first_limb_id for limb in marks if not 0 <= limb < len(tree.parent)]:
         raise PomariumError(f"Tree {tree.tree_id} has no limb {strays[0]}. Mark the limb again on the present plan.")
-    area_m2 = tree.leaf_area_m2.astype(float)
+    rules, area_m2 = rules.for_tree(tree), tree.leaf_area_m2.astype(float)
     for limb in (limb for limb, mark in marks.items() if mark == Mark.DEAD and not tree.in_leaf):
         area_m2[np.flatnonzero(tree.beyond(tree.first_node[limb]))] = 0
     tally, waiting, refusals = choose_cuts(tree, rules, marks, removed_this_year, area_m2)
@@ -148,11 +152,14 @@ def _table(tree: Tree, rules: Rules, cuts: list[Cut]) -> pd.DataFrame:
         limb, rule, figure = cut.fault.limb, cut.fault.rule, round(float(cut.fault.figure), 2)
         measured = rule in SETTINGS
         limit, unit = (rules[rule], SETTINGS[rule].unit) if measured else (np.nan, "")
+        if unit in ("m", "mm") and not tree.scaled:
+            figure, limit, unit = np.nan, np.nan, ""
         at_m, out_m = points_at(lines_m[limb], cut.along_m + np.array([0, 0.2]))
         turn = np.angle(complex(*(out_m - tree.base_m[tree.scaffold[limb]])[:2]) / ahead)
         check = measured and (cut.fault.doubtful or sureness(tree) == "low")
         why = reason(rule, figure, limit) + " Check at the tree." * bool(check)
         named = (tree.limb_ids[limb], tree.tree_id, rule, why, cut.action, figure, limit, unit, check)
         sized = (round(float(heights_m(tree, at_m)), 2), round(cut.diameter_mm, 1), round(cut.along_m, 3))
-        rows.append((*named, SIDES[round(2 * turn / np.pi) % 4], *sized, *at_m))
+        side = SIDES[round(2 * turn / np.pi) % 4] if not tree.flat else "right" if abs(turn) < np.pi / 2 else "left"
+        rows.append((*named, side, *(sized if tree.scaled else [np.nan] * 3), *at_m))
     return pd.DataFrame(rows, columns=list(CUT_COLUMNS)).astype(CUT_COLUMNS)

@@ -6,8 +6,11 @@ from typing import Any, Self
 
 from engine.errors import PomariumError
 from engine.names import System
+from engine.pruning.tree import Tree
 
 SIZE_RULES = ("thick_for_parent", "too_thick", "limb_to_trunk")
+NEED_DEPTH = ("too_low", "in_alley", "crossing", "crowded", "inward", "shades_leaves", "shades_fruit")
+NEED_SCALE = ("too_thick",)
 USUAL_PERCENT = 25
 MOST_SHARE = 1 / 3  # of a tree's wood in a year, whatever the settings
 
@@ -84,6 +87,11 @@ class Rules:
         column = list(System).index(System(system))
         defaults = {name: setting.defaults[column] for name, setting in SETTINGS.items()}
         return cls(System(system), defaults | {name: _checked(name, value) for name, value in (changes or {}).items()})
+
+    def for_tree(self, tree: Tree) -> Self:
+        """Less those that a picture cannot judge."""
+        off = NEED_DEPTH * tree.flat + NEED_SCALE * (not tree.scaled)
+        return type(self)(self.system, {**self.values, **dict.fromkeys(off)})
 
     def __getitem__(self, name: str) -> float:
         """NaN for a rule that is off, so that no comparison with it holds."""

@@ -43,6 +43,8 @@ class Tree:
     in_leaf: bool
     seen_share: float  # of the wood, roughly
     noise_mm: float  # of the points about the trunk's bark
+    flat: bool = False  # It is from a picture, so every y is 0.
+    scaled: bool = True  # If not, its metres are a guess that no rule or reason may rest on.
 
     def save(self, path: Path) -> None:
         np.savez_compressed(

@@ -67,6 +67,7 @@ WORDS = {
         "Remove shoots that bear no fruit and shade fruit.",
     ),
 }
+UNSCALED_SIDE_SHOOT = "It is a side shoot on an upright, and too long to be a spur."
 PROTECTED = {
     System.TALL_SPINDLE: "the leader",
     System.CENTRAL_LEADER: "the leader or the bottom tier of limbs",
@@ -80,6 +81,8 @@ def reason(rule: str, figure: float, limit: float, write: Quantity = quantity) -
     """Why a limb is cut, from a row of a plan's cuts."""
     if rule not in SETTINGS:
         return WORDS[rule][0]
+    if rule == "side_shoot" and pd.isna(figure):
+        return UNSCALED_SIDE_SHOOT
     unit = SETTINGS[rule].unit
     return WORDS[rule][0].format(figure=write(figure, unit), limit=write(limit, unit))
 
