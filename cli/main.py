@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, prune, records, scores, segment, serve, simulate, train
+from cli import inspect, learn, prune, records, scores, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -28,6 +28,8 @@ app.command("import")(records.import_files)
 app.command()(records.export)
 app.command()(records.recount)
 app.command()(scores.rescore)
+app.command()(learn.learn)
+app.command()(learn.roll_back)
 app.command()(inspect.inspect)
 app.command()(segment.segment)
 app.command()(prune.prune)

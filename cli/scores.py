@@ -13,7 +13,7 @@ def rescore() -> None:
     """Bring the pruning plans and scores up to date, as `serve` does every hour."""
     from scheduler.farm import own_farm
 
-    _plan(farm := own_farm())
+    update_plans(farm := own_farm())
     _rescore(farm)
 
 
@@ -30,14 +30,14 @@ def rescore_after_import(farm: "Farm", trained_before: object) -> None:
     from db.prunings import any_recorded
 
     if trained_blocks(farm) != trained_before:
-        _plan(farm)
+        update_plans(farm)
     with farm.database.connect() as conn:
         pruned = any_recorded(conn)
     if pruned:
         _rescore(farm)
 
 
-def _plan(farm: "Farm") -> None:
+def update_plans(farm: "Farm") -> None:
     from scheduler.words import counted
     from scheduler.worker import plan_now
 

@@ -13,6 +13,7 @@ from cli.console import out as console
 from cli.console import progress_bar
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.scheme import compare_with_rules, train_on_plans
 from engine.names import Preset
 
 LOG_STEPS = 100
@@ -23,9 +24,13 @@ HAENET_STEPS = 6000
 class Network(StrEnum):
     HAENET = "haenet"
     EVALUATOR = "evaluator"
+    SCHEME = "scheme"
 
 
-NetworkOption = Annotated[Network, Option(help="haenet segments scans; evaluator judges prunings from sensors.")]
+NetworkOption = Annotated[
+    Network, Option(help="haenet segments scans; evaluator judges prunings from sensors; scheme chooses cuts.")
+]
+TreesOption = Annotated[int | None, Option(min=1, max=20_000, help="Simulated trees for the scheme.")]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -42,6 +47,7 @@ def train(
         ),
     ] = False,
     seasons: SeasonsOption = None,
+    trees: TreesOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
     voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
@@ -69,6 +75,11 @@ def train(
         return
     if out is None:
         raise BadParameter("Give a folder for the run, with --out.")
+    if network == Network.SCHEME:
+        if scans or start_from:
+            raise BadParameter("The scheme learns from simulated trees. For your own records, use `pomarium learn`.")
+        console.print(f"Weights are in {train_on_plans(out, trees, steps, seed, command)}")
+        return
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
@@ -115,6 +126,7 @@ def evaluate(
     network: NetworkOption = Network.HAENET,
     seasons: SeasonsOption = None,
     unseen: Annotated[int | None, Option(min=20, max=100_000, help="Seasons to test it on. Default: 6,000.")] = None,
+    trees: TreesOption = None,
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
@@ -123,7 +135,13 @@ def evaluate(
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
 
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
+    With --network scheme: compare its cuts with the rules' on simulated trees.
     """
+    if network == Network.SCHEME:
+        if scans:
+            raise BadParameter("The scheme is tested on simulated trees. Leave out scans.")
+        compare_with_rules(model, trees)
+        return
     if bool(scans) == (network == Network.EVALUATOR):
         raise BadParameter("Give either labelled scans or --network evaluator.")
     if not scans:

@@ -55,9 +55,18 @@ def views(conn: Connection, tree_ids: Iterable[int] | None = None) -> pd.DataFra
 
 
 def listed(conn: Connection, block_id: int, tree_ids: Iterable[int] | None = None) -> pd.DataFrame:
-    """A block's views with their FIGURES, warnings and why_none, and whether each is known to be `after` a pruning."""
+    """A block's views with their FIGURES, departures, warnings and why_none, and whether each is `after` a pruning."""
     after = exists().where(AuditRow.after_id == SightingRow.id).label("after")
-    query = _views(tree_ids, *TRACED, *FIGURES, PlanRow.warnings, PlanRow.why_none, PlanRow.model_version, after)
+    query = _views(
+        tree_ids,
+        *TRACED,
+        *FIGURES,
+        PlanRow.departures,
+        PlanRow.warnings,
+        PlanRow.why_none,
+        PlanRow.model_version,
+        after,
+    )
     return read(conn, query.where(HEIR.block_id == block_id)).set_index("id")
 
 

@@ -18,6 +18,7 @@ from db.connect import utc_now, writing
 from db.models.system import Status
 from scheduler.farm import Farm
 from scheduler.inbox import sweep_inbox
+from scheduler.learning.asking import LEARN, last_round, learn_if_due, next_round
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore, rescore_soon
 from scheduler.settings import read_settings
 
@@ -47,7 +48,7 @@ def running_clock(farm: Farm) -> Iterator[None]:
         logging.ERROR
     )  # It warns of each tick that a big file holds up.
     clock = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-    for work in (queue_if_due, sweep):
+    for work in (queue_if_due, sweep, learn_if_due):
         clock.add_job(work, "interval", [farm], seconds=TICK.total_seconds(), next_run_time=datetime.now(UTC))
     clock.start()
     try:
@@ -106,4 +107,11 @@ def timed_jobs(farm: Farm) -> list[Timed]:
         failure=job.message if job and job.status == Status.FAILED else None,
         busy=job is not None and job.status in jobs.OPEN,
     )
-    return [rescoring, _sweeps.get(farm, Timed("Inbox"))]
+    return [rescoring, _sweeps.get(farm, Timed("Inbox")), _learning(farm)]
+
+
+def _learning(farm: Farm) -> Timed:
+    """A failure shows with the other slow work."""
+    with farm.database.connect() as conn:
+        (ended, lines), busy = last_round(conn), bool(jobs.open_of_kind(conn, LEARN))
+        return Timed("Learning", ended, next_round(conn), "\n".join(lines) if ended else "", busy=busy)

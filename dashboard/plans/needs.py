@@ -79,6 +79,7 @@ def show_needs(farm: Farm, block_id: int, day: date | None) -> int | None:
         st.caption(f"No plan for {counted(number, 'tree')}: {why}")
     columns = {"name": "Tree", "day": "Scanned", "cuts": "Cuts", "removed": NumberColumn("Wood", format=PERCENT)}
     columns |= {"gain": NumberColumn("Light", format=PERCENT), "lost": NumberColumn("Crop lost", format=PERCENT)}
+    columns |= {"departures": "Learned changes"} if trees.departures.sum() else {}
     ticked = widgets.pick_row(trees[trees.stamp.notna()], columns | {"sureness": "Sureness", "warnings": "Warnings"})
     return next((int(mark["i"]) for mark in clicked.selection["objects"].get("trees", [])), ticked)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from streamlit.column_config import CheckboxColumn, TextColumn
 from dashboard import maps
 from dashboard.colours import legend_html
 from dashboard.plans import skeleton
-from dashboard.plans.skeleton import CUT, DEAD, KEPT, LIGHT, PALE, WAITS, WOOD, Colour
+from dashboard.plans.skeleton import CUT, DEAD, KEPT, LEARNED_CUT, LEARNED_KEPT, LIGHT, PALE, WAITS, WOOD, Colour
 from dashboard.units import Unit, converted, figure, unit
 from engine.errors import PomariumError
 from engine.names import Standing
@@ -52,9 +53,23 @@ def show_plan(farm: Farm, now: Marked) -> None:
             )
         if now.plan.cuts.empty:
             st.write("No cuts.")
+        if now.inputs.version:
+            _departures(limbs)
         if now.inputs.marks:
             st.button("Undo my choices on this tree", on_click=_change, args=(partial(clear_marks, *where),))
     _table(limbs, mark)
+
+
+def _departures(limbs: pd.DataFrame) -> None:
+    departing = limbs[limbs.departure.notna()].sort_values("height_m", ascending=False)
+    if departing.empty:
+        st.caption("On this tree the learned plan is the same as the rules'.")
+        return
+    with st.container(border=True):
+        st.markdown("**Where the learned plan departs from the rules**")
+        for limb in departing.itertuples():
+            where = f"Limb {limb.Index}, {unit('m').text(limb.height_m)} up"
+            st.markdown(f"{where}, {'goes' if limb.cut else 'stays'}. {limb.departure}")
 
 
 def _change(change: Callable[[], None]) -> None:
@@ -74,6 +89,8 @@ def _limbs(now: Marked) -> pd.DataFrame:
     table["height_m"] = cuts.height_m.reindex(table.index).fillna(pd.Series(heights_m(tree, tree.base_m), table.index))
     table["mark"], table["waits"] = pd.Series(now.choices, dtype="str"), table.index.isin(waiting.index)
     why = {key: f"Waits for another year. {x}" for key, x in zip(waiting.index, reasons(waiting, us=us), strict=True)}
+    table["departure"] = pd.Series(plan.departures, dtype="str")
+    why |= plan.departures
     why |= dict.fromkeys(table.index[table.cut], "It goes with the limb that bears it.")
     why |= dict.fromkeys(table.index[table.protected], "Protected: never cut.")
     why |= dict.fromkeys(table.index[table.mark == Mark.KEEP], "Marked to be kept.")
@@ -103,17 +120,16 @@ def _drawing(now: Marked, limbs: pd.DataFrame, mark: Marker) -> None:
     with st.container(horizontal=True):
         view = st.segmented_control("Show", VIEWS, default=VIEWS[0], required=True, key="show", bind="query-params")
         tool = st.segmented_control("A click on a limb will", TOOLS, default=TOOLS[0], required=True)
-    of_limb = [
-        DEAD if x.dead else KEPT if x.mark == Mark.KEEP else WAITS if x.waits else WOOD for x in limbs.itertuples()
-    ]
+    staying, leaving = zip(*map(_colours, limbs.itertuples()), strict=True)
     colours: list[Colour | None] = [
-        of_limb[limb] if not taken else None if view == "Light after" else DEAD if of_limb[limb] == DEAD else CUT
+        staying[limb] if not taken else None if view == "Light after" else leaving[limb]
         for limb, taken in zip(tree.node_limb, plan.taken, strict=False)
     ]
     words = [f"Limb {x.Index}, {unit('mm').text(x.diameter_mm)}\n{x.why}" for x in limbs.itertuples()]
     spots = None
     if view == VIEWS[0]:
-        st.html(skeleton.key_html({"cut": CUT, "waits a year": WAITS, "kept by you": KEPT, "dead": DEAD}))
+        learned = {"learned to cut": LEARNED_CUT, "learned to leave": LEARNED_KEPT} if plan.departures else {}
+        st.html(skeleton.key_html({"cut": CUT, "waits a year": WAITS, "kept by you": KEPT, "dead": DEAD} | learned))
     else:
         colours = [colour and PALE for colour in colours]
         light = plan.light_before if view == "Light before" else plan.light_after
@@ -130,6 +146,15 @@ def _drawing(now: Marked, limbs: pd.DataFrame, mark: Marker) -> None:
     deck = skeleton.tree_view(tree, skeleton.limb_paths(tree, colours, words), layer, spots)
     st.pydeck_chart(deck, height=maps.CLOUD_HEIGHT_PX, on_select=clicked, key=key)
     st.caption("Drag to turn it. Scroll or pinch to zoom.")
+
+
+def _colours(limb: Any) -> tuple[Colour, Colour]:
+    """Of the part of a limb that stays, and of the part that goes."""
+    if limb.dead:
+        return DEAD, DEAD
+    if pd.notna(limb.departure):
+        return WOOD if limb.cut else LEARNED_KEPT, LEARNED_CUT
+    return KEPT if limb.mark == Mark.KEEP else WAITS if limb.waits else WOOD, CUT
 
 
 def _choice(box: str, limb: pd.Series) -> Mark | None:

@@ -14,7 +14,7 @@ from engine.pruning.tree import Tree
 
 Colour = tuple[int, int, int]
 WOOD, CUT, KEPT, DEAD, WAITS = (150, 135, 115), (213, 60, 0), (0, 114, 178), (40, 40, 40), (230, 175, 0)
-PALE = (205, 200, 190)
+PALE, LEARNED_CUT, LEARNED_KEPT = (205, 200, 190), (170, 50, 170), (0, 158, 115)
 LIGHT = Measure("light", "Light on the leaves, % of full sun", scale="plasma", fixed=(0, 100))
 MOST_SPOTS = 4000
 

@@ -8,6 +8,7 @@ import streamlit as st
 from dashboard import data, widgets
 from dashboard.plans import forms
 from dashboard.plans.crew import show_crew
+from dashboard.plans.learning import show_learning
 from dashboard.plans.needs import UNSCANNED, needs, pulse, show_needs
 from dashboard.plans.one_tree import show_plan
 from dashboard.wording import plain
@@ -19,7 +20,7 @@ from scheduler.plans.listing import best_views
 from scheduler.plans.marking import open_plan
 from scheduler.words import day_text
 
-TABS = ["Block", "Tree", "Rules", "Crew"]
+TABS = ["Block", "Tree", "Rules", "Crew", "Learning"]
 
 
 def show(farm: Farm) -> None:
@@ -43,7 +44,7 @@ def show(farm: Farm) -> None:
         st.write("What to cut depends on the training system, so nothing is planned until you give it.")
         forms.ask_system(farm, block)
         return
-    whole, one, rules, _ = tabs = st.tabs(TABS, key="tab", bind="query-params", on_change="rerun")
+    whole, one, rules, crew, _ = tabs = st.tabs(TABS, key="tab", bind="query-params", on_change="rerun")
     with next(tab for tab in tabs if tab.open):
         if whole.open:
             if picked := show_needs(farm, block.name, day):
@@ -52,14 +53,17 @@ def show(farm: Farm) -> None:
             _one_tree(farm, block.name, day, None if tree is None else tree.name)
         elif rules.open:
             forms.edit_rules(farm, block)
-        else:
+        elif crew.open:
             show_crew(farm, block, needs(farm, block.name, day, shown).dropna(subset="stamp"), day)
+        elif picked := show_learning(farm, needs(farm, block.name, day, shown).dropna(subset="stamp")):
+            widgets.go_to("plan", block=block.name, day=chosen, tab="Tree", tree=picked)
 
 
 @st.fragment(run_every=widgets.REFRESH_S)
 def _follow(farm: Farm, shown: object) -> None:
     """Forms and the tree are left alone until their next use, so that nothing moves under the hand."""
-    if pulse(farm) != shown and (st.session_state.get("tab", TABS[0]) == TABS[0] or st.session_state.pop("waits", 0)):
+    live = st.session_state.get("tab", TABS[0]) in (TABS[0], TABS[-1])
+    if pulse(farm) != shown and (live or st.session_state.pop("waits", 0)):
         st.rerun()
     if len(jobs := data.unfinished_jobs(farm).query("status != 'failed'")):
         st.progress(jobs.progress.max(), f"Working on {plain(jobs.title[jobs.progress.idxmax()])}")

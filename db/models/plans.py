@@ -52,6 +52,7 @@ class PlanRow(Base):
     stamp: Mapped[str | None]  # a hash of the rules, marks and earlier removal behind the rest
     backwards: Mapped[bool] = mapped_column(default=False)  # Trees are numbered against the skeleton's own way ahead.
     cuts: Mapped[int | None]
+    departures: Mapped[int | None]  # the limbs on which a learned plan differs from the rules' own
     removed_share: Mapped[float | None]
     light_gain: Mapped[float | None]
     crop_lost_share: Mapped[float | None]

@@ -1,14 +1,14 @@
 """Choose a tree's cuts: a person's marks, then size, then whatever gains most light for its wood."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.pruning.cuts import Cut, Tally, make_cut
-from engine.pruning.faults import Fault, protected_limbs, shape_faults, size_fault
+from engine.pruning.faults import Fault, protected_limbs, shape_faults, shoots, size_fault
 from engine.pruning.light import FRUIT_LIT, RAYS, crown_of
 from engine.pruning.rules import MOST_SHARE, SIZE_RULES, USUAL_PERCENT, Rules
 from engine.pruning.tree import Tree
@@ -22,10 +22,26 @@ class Mark(StrEnum):
     DEAD = "dead"
 
 
-def choose_cuts(
-    tree: Tree, rules: Rules, marks: Mapping[int, Mark], spent: float, area_m2: Floats
-) -> tuple[Tally, list[Cut], list[str]]:
-    """The cuts to make, those that must wait, and a sentence for each mark (by row) that cannot be followed."""
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    tally: Tally  # the cuts to make
+    waiting: list[Cut]
+    refusals: list[str]  # a sentence for each mark that cannot be followed
+    departures: dict[int, str] = field(default_factory=dict)  # by row: why the cuts differ from the rules' own
+
+
+def choose_cuts(tree: Tree, rules: Rules, marks: Mapping[int, Mark], spent: float, area_m2: Floats) -> Chosen:
+    """`marks` are by row."""
+    tally, refusals = follow_marks(tree, rules, marks, spent)
+    cuts = [] if tree.in_leaf else _cut_for_size(tally, rules)
+    faults = [*shape_faults(tree, rules), *(shading_fruit(tree, rules, area_m2) if tree.in_leaf else [])]
+    if not tree.in_leaf and np.isfinite(rules["shades_leaves"]):
+        faults += [Fault(limb, "shades_leaves") for limb in _shoots(tree, rules)]
+    waiting = _cut_for_light(tally, rules, cuts + [make_cut(tree, fault) for fault in faults], area_m2)
+    return Chosen(tally, still_waiting(tally, waiting), refusals)
+
+
+def follow_marks(tree: Tree, rules: Rules, marks: Mapping[int, Mark], spent: float) -> tuple[Tally, list[str]]:
     spared = protected_limbs(tree, rules)
     spared[[limb for limb, mark in marks.items() if mark == Mark.KEEP]] = True
     tally, refusals = Tally(tree, np.pad(spared[tree.node_limb], (0, len(tree.loose_m))), spent), []
@@ -36,37 +52,36 @@ def choose_cuts(
                 refusals.append(f"{name}: it is protected, or bears a limb that is kept.")
             elif tally.may_take(cut) and not tally.add(cut, MOST_SHARE):
                 refusals.append(f"{name}: the tree would lose over a third of its wood this year.")
-    cuts = [] if tree.in_leaf else _cut_for_size(tally, rules)
-    faults = [*shape_faults(tree, rules), *(_shading_fruit(tree, rules, area_m2) if tree.in_leaf else [])]
-    if not tree.in_leaf and np.isfinite(rules["shades_leaves"]):
-        faults += [Fault(limb, "shades_leaves") for limb in _shoots(tree, rules)]
-    waiting = _cut_for_light(tally, rules, cuts + [make_cut(tree, fault) for fault in faults], area_m2)
+    return tally, refusals
+
+
+def still_waiting(tally: Tally, cuts: list[Cut]) -> list[Cut]:
+    """The first of the cuts on each limb that stays."""
     standing = tally.standing
-    waiting = [cut for cut in waiting if tally.may_take(cut) and standing[cut.fault.limb]]
-    return tally, list({cut.fault.limb: cut for cut in reversed(waiting)}.values())[::-1], refusals
+    cuts = [cut for cut in cuts if tally.may_take(cut) and standing[cut.fault.limb]]
+    return list({cut.fault.limb: cut for cut in reversed(cuts)}.values())[::-1]
+
+
+def take_within_limits(tally: Tally, rules: Rules, cut: Cut) -> bool:
+    """The year's only cut may pass the usual cap if it is for size, or a tree's worst limb could never go."""
+    for_size, lowered = cut.fault.rule in SIZE_RULES, rules["most_removed"] < USUAL_PERCENT  # A grower's limit is firm.
+    if for_size and sum(made.fault.rule in SIZE_RULES for made in tally.cuts) + 1 > rules["most_size_cuts"]:
+        return False
+    lone = for_size and not (lowered or tally.spent or tally.share())
+    return tally.add(cut, MOST_SHARE if lone else rules["most_removed"] / 100)
 
 
 def _cut_for_size(tally: Tally, rules: Rules) -> list[Cut]:
-    """Largest first, until one must wait. Returns that one, and the smaller limbs that are too thick themselves.
-
-    The year's only cut may pass the usual cap, or a tree's worst limb could never go.
-    """
+    """Largest first, until one must wait. Returns that one, and the smaller limbs that are too thick themselves."""
     tree, limbs = tally.tree, np.flatnonzero(tally.tree.order == 1)
     left: list[Cut] = []
-    lowered = rules["most_removed"] < USUAL_PERCENT  # A grower's own limit is firm.
     for limb in limbs[np.argsort(-tree.diameter_mm[limbs], kind="stable")].tolist():
         if not (fault := size_fault(tree, rules, limb, tally.standing)) or (left and fault.rule == "limb_to_trunk"):
             continue
-        if tally.may_take(cut := make_cut(tree, fault, rules["stub"] / 1000)):
-            cap = MOST_SHARE if not (tally.spent or tally.share() or lowered) else rules["most_removed"] / 100
-            if left or not _may_count(tally, rules, cut) or not tally.add(cut, cap):
-                left.append(cut)
+        cut = make_cut(tree, fault, rules["stub"] / 1000)
+        if tally.may_take(cut) and (left or not take_within_limits(tally, rules, cut)):
+            left.append(cut)
     return left
-
-
-def _may_count(tally: Tally, rules: Rules, cut: Cut) -> bool:
-    made = sum(made.fault.rule in SIZE_RULES for made in tally.cuts)
-    return cut.fault.rule not in SIZE_RULES or made + 1 <= rules["most_size_cuts"]
 
 
 def _cut_for_light(tally: Tally, rules: Rules, cuts: list[Cut], area_m2: Floats) -> list[Cut]:
@@ -79,9 +94,8 @@ def _cut_for_light(tally: Tally, rules: Rules, cuts: list[Cut], area_m2: Floats)
     brightening = crown.brightening(area_m2 * ~tally.taken, np.array([cuts[i].taken for i in first]), staying=True)
     left = dict(enumerate(cuts))
     while left:
-        standing, share, left_m2 = tally.standing, tally.share(), area_m2 * ~tally.taken
-        caught = crown.by_voxel(crown.rays(left_m2, tree.sky[0]) * left_m2[:, None])
-        gain = 100 * (brightening.T @ caught)[column] / max(caught.sum(), 1e-12)
+        standing, share = tally.standing, tally.share()
+        gain = crown.gains_percent(brightening, area_m2 * ~tally.taken, tree.sky[0])[column]
         left = {i: c for i, c in left.items() if tally.may_take(c) and (c.fault.rival < 0 or standing[c.fault.rival])}
         worth = {i: gain[i] / (tally.share(cut) - share + LEAST_COST) for i, cut in left.items()}
         for index in sorted(left, key=lambda i: -worth[i]):
@@ -90,17 +104,17 @@ def _cut_for_light(tally: Tally, rules: Rules, cuts: list[Cut], area_m2: Floats)
                 cut = replace(cut, fault=replace(cut.fault, figure=gain[index]))
                 if gain[index] <= rules["shades_leaves"]:
                     continue
-            if _may_count(tally, rules, cut) and tally.add(cut, rules["most_removed"] / 100):
+            if take_within_limits(tally, rules, cut):
                 break
             waiting += [] if optional else [index]
     return [cuts[index] for index in sorted(waiting)]
 
 
 def _shoots(tree: Tree, rules: Rules) -> list[int]:
-    return np.flatnonzero((tree.order > 0) & (tree.length_m >= rules["shortest"])).tolist()
+    return np.flatnonzero(shoots(tree, rules)).tolist()
 
 
-def _shading_fruit(tree: Tree, rules: Rules, area_m2: Floats) -> list[Fault]:
+def shading_fruit(tree: Tree, rules: Rules, area_m2: Floats) -> list[Fault]:
     """Shoots without fruit whose removal would give a shaded fruit a useful share of full sun."""
     crown, fruit = crown_of(tree), np.nan_to_num(tree.fruit)
     cuts = [cut for limb in _shoots(tree, rules) if not fruit[(cut := make_cut(tree, Fault(limb, ""))).taken].any()]

@@ -28,6 +28,7 @@ class Fault:
     doubtful: bool = False
     rival: int = -1  # the limb whose removal would end the fault too
     from_node: int = -1  # where a limb is only shortened, the first node to go
+    limit: float = np.nan  # where it was learned, and is not among the rules
 
 
 def heights_m(tree: Tree, xyz_m: Floats) -> Floats:
@@ -68,8 +69,7 @@ def limb_to_trunk_ratio(tree: Tree, standing: Bools) -> float:
 def shape_faults(tree: Tree, rules: Rules) -> Iterator[Fault]:
     """Faults of angle and place, in order of priority. In leaf, only water sprouts."""
     angle_deg, on_trunk = tree.angle_deg, tree.order == 1
-    long = (tree.order > 0) & (tree.length_m >= rules["shortest"])
-    bare = ~np.isin(np.arange(len(long)), tree.parent[tree.length_m > SPUR_M])
+    long, bare = shoots(tree, rules), unbranched(tree)
 
     def past(rule: str, figure: Floats, side: int, among: Bools, doubt: float) -> list[Fault]:
         excess = side * (figure - rules[rule])
@@ -82,22 +82,43 @@ def shape_faults(tree: Tree, rules: Rules) -> Iterator[Fault]:
     yield from past("hanging", angle_deg, 1, long, DOUBT_DEG)
     yield from past("too_low", tree.base_m[:, 2] - tree.soil_m, -1, on_trunk, DOUBT_M)
     yield from _in_alley(tree, rules)
-    yield from _crossing(tree, rules, long)
-    yield from _crowded(tree, rules, long & on_trunk)
-    inward = unit((tree.node_m[tree.first_node[1] - 1] - tree.base_m) * [1, 1, 0])
-    off_middle_deg = np.degrees(np.arccos(np.clip((tree.direction * inward).sum(axis=1), -1, 1)))
-    yield from past("inward", off_middle_deg, -1, long & ~on_trunk, DOUBT_DEG)
+    yield from crossings(tree, rules, long)
+    yield from crowdings(tree, rules, long & on_trunk)
+    yield from past("inward", off_middle_deg(tree), -1, long & ~on_trunk, DOUBT_DEG)
     yield from past("side_shoot", tree.length_m, 1, tree.order == 2, DOUBT_M)
 
 
-def _in_alley(tree: Tree, rules: Rules) -> Iterator[Fault]:
-    """Reach is taken from the leader at the same height, since the arms of a V lean; on a UFO, from the upright."""
+def shoots(tree: Tree, rules: Rules) -> Bools:
+    """(L,) the limbs that are long enough for the rules of shape."""
+    return (tree.order > 0) & (tree.length_m >= rules["shortest"])
+
+
+def unbranched(tree: Tree) -> Bools:
+    return ~np.isin(np.arange(len(tree.parent)), tree.parent[tree.length_m > SPUR_M])
+
+
+def off_middle_deg(tree: Tree) -> Floats:
+    """(L,) by how much each limb misses the middle of the tree."""
+    inward = unit((tree.node_m[tree.first_node[1] - 1] - tree.base_m) * [1, 1, 0])
+    return np.degrees(np.arccos(np.clip((tree.direction * inward).sum(axis=1), -1, 1)))
+
+
+def thick_percent(tree: Tree) -> Floats:
+    """(L,) each limb's diameter against its parent's at the join."""
+    return 100 * tree.diameter_mm / tree.node_diameter_mm[tree.node_parent[tree.first_node[:-1]]]
+
+
+def alley_reach_m(tree: Tree, system: System) -> Floats:
+    """(N,) from the leader at the same height, since the arms of a V lean; on a UFO, from the upright."""
     out_m = tree.node_m[:, :2] @ [-tree.along_row[1], tree.along_row[0]]
     trunk = slice(tree.first_node[1])
-    if rules.system is System.UFO:
-        out_m = np.abs(out_m - out_m[tree.first_node[tree.node_limb]]) * (tree.order[tree.node_limb] > 1)
-    else:
-        out_m = np.abs(out_m - np.interp(tree.node_m[:, 2], np.maximum.accumulate(tree.node_m[trunk, 2]), out_m[trunk]))
+    if system is System.UFO:
+        return np.abs(out_m - out_m[tree.first_node[tree.node_limb]]) * (tree.order[tree.node_limb] > 1)
+    return np.abs(out_m - np.interp(tree.node_m[:, 2], np.maximum.accumulate(tree.node_m[trunk, 2]), out_m[trunk]))
+
+
+def _in_alley(tree: Tree, rules: Rules) -> Iterator[Fault]:
+    out_m = alley_reach_m(tree, rules.system)
     over = np.flatnonzero(out_m > rules["in_alley"])
     for node in over[np.unique(tree.node_limb[over], return_index=True)[1]].tolist():
         limb = int(tree.node_limb[node])
@@ -106,7 +127,7 @@ def _in_alley(tree: Tree, rules: Rules) -> Iterator[Fault]:
             yield Fault(limb, "in_alley", reach_m, reach_m < rules["in_alley"] + DOUBT_M, from_node=node)
 
 
-def _crossing(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
+def crossings(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
     if np.isnan(limit_mm := rules["crossing"]):
         return
     nodes = np.flatnonzero(among[tree.node_limb] & (tree.along_m > FORK_M) & (tree.step_m > 0))
@@ -126,7 +147,7 @@ def _crossing(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
         yield Fault(thin, "crossing", gap_mm[pair], gap_mm[pair] > limit_mm - DOUBT_MM, thick)
 
 
-def _crowded(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
+def crowdings(tree: Tree, rules: Rules, among: Bools) -> Iterator[Fault]:
     limbs = np.flatnonzero(among)
     limbs = limbs[np.argsort(-tree.diameter_mm[limbs], kind="stable")]
     apart_mm = 1000 * np.linalg.norm(tree.base_m[limbs, None] - tree.base_m[limbs], axis=2)

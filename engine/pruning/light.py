@@ -82,9 +82,11 @@ class Crown:
             growth.data *= kept[growth.indices % len(kept), np.repeat(np.arange(len(taken)), np.diff(growth.indptr))]
         return growth
 
-    def by_voxel(self, rays: Floats) -> Floats:
-        """(K, 40) values summed over each voxel's spots, in the order of `depth`'s rows."""
-        return np.concatenate([np.bincount(self.of_spot, ray, self.depth.shape[1]) for ray in rays.T])
+    def gains_percent(self, brightening: csc_array, area_m2: Floats, sky: Floats) -> Floats:
+        """(C,) the rise in the light that the leaves catch, for each cut of a `brightening`."""
+        rays = self.rays(area_m2, sky) * area_m2[:, None]
+        caught = np.concatenate([np.bincount(self.of_spot, ray, self.depth.shape[1]) for ray in rays.T])
+        return 100 * (brightening.T @ caught) / max(caught.sum(), 1e-12)
 
 
 @lru_cache(maxsize=8)

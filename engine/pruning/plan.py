@@ -1,6 +1,6 @@
 """A tree's pruning plan: its cuts, and what they do to light and crop."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,14 @@ import pandas as pd
 
 from engine.arrays import Bools, Floats
 from engine.errors import PomariumError
-from engine.pruning.choosing import Mark, choose_cuts
+from engine.pruning.choosing import Chosen, Mark, choose_cuts
 from engine.pruning.cuts import Cut
 from engine.pruning.faults import heights_m, limb_to_trunk_ratio, protected_limbs
 from engine.pruning.light import WELL_LIT, crown_of
 from engine.pruning.lines import points_at
 from engine.pruning.rules import SETTINGS, Rules
 from engine.pruning.tree import Tree
-from engine.pruning.wording import reason
+from engine.pruning.wording import MEASURES, learned_measure, reason
 
 CUT_COLUMNS = {
     **{"limb_id": "int64", "tree_id": "int64", "rule": "str", "reason": "str", "action": "str"},
@@ -26,6 +26,8 @@ CUT_COLUMNS = {
 }
 SIDES = ("ahead", "left", "behind", "right")  # of the trunk, walking along the row
 SEEN_SHARES, NOISE_SHARES = (0.5, 0.8), (0.1, 0.15)  # where sureness changes; noise is against the trunk's diameter
+
+Chooser = Callable[[Tree, Rules, Mapping[int, Mark], float, Floats], Chosen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Plan:
     leaf_area_m2: Floats  # (K,), with none on dead wood
     removed_share: float  # of the live wood, by this plan alone
     refusals: list[str]
+    departures: dict[int, str]  # by limb id: why a learned plan differs there from the rules' own
 
     @cached_property
     def light_before(self) -> Floats:
@@ -113,13 +116,18 @@ class Plan:
 
 
 def plan_tree(
-    tree: Tree, rules: Rules, choices: Mapping[int, str] | None = None, removed_this_year: float = 0.0
+    tree: Tree,
+    rules: Rules,
+    choices: Mapping[int, str] | None = None,
+    removed_this_year: float = 0.0,
+    choose: Chooser = choose_cuts,
 ) -> Plan:
     """Plan one tree: dormant pruning if it is bare, and summer pruning in leaf.
 
     Args:
         choices: A person's `Mark` for some limbs, by limb id.
         removed_this_year: The share of its wood that the tree has lost already, from 0 to 1.
+        choose: Another way to choose the cuts than by the rules.
     """
     if not 0 <= removed_this_year < np.inf:
         raise PomariumError(f"The share removed this year cannot be {removed_this_year}. Give one from 0 to 1.")
@@ -129,9 +137,10 @@ def plan_tree(
     rules, area_m2 = rules.for_tree(tree), tree.leaf_area_m2.astype(float)
     for limb in (limb for limb, mark in marks.items() if mark == Mark.DEAD and not tree.in_leaf):
         area_m2[np.flatnonzero(tree.beyond(tree.first_node[limb]))] = 0
-    tally, waiting, refusals = choose_cuts(tree, rules, marks, removed_this_year, area_m2)
-    cuts, deferred = (_table(tree, rules, some) for some in (tally.cuts, waiting))
-    return Plan(tree, rules, cuts, deferred, tally.taken, area_m2, tally.share(), refusals)
+    chosen = choose(tree, rules, marks, removed_this_year, area_m2)
+    cuts, deferred = (_table(tree, rules, some) for some in (chosen.tally.cuts, chosen.waiting))
+    tally, departures = chosen.tally, {tree.first_limb_id + limb: why for limb, why in chosen.departures.items()}
+    return Plan(tree, rules, cuts, deferred, tally.taken, area_m2, tally.share(), chosen.refusals, departures)
 
 
 def sureness(tree: Tree) -> str:
@@ -152,6 +161,8 @@ def _table(tree: Tree, rules: Rules, cuts: list[Cut]) -> pd.DataFrame:
         limb, rule, figure = cut.fault.limb, cut.fault.rule, round(float(cut.fault.figure), 2)
         measured = rule in SETTINGS
         limit, unit = (rules[rule], SETTINGS[rule].unit) if measured else (np.nan, "")
+        if measure := learned_measure(rule):
+            measured, limit, unit = True, cut.fault.limit, MEASURES[measure][0]
         if unit in ("m", "mm") and not tree.scaled:
             figure, limit, unit = np.nan, np.nan, ""
         at_m, out_m = points_at(lines_m[limb], cut.along_m + np.array([0, 0.2]))

@@ -93,6 +93,9 @@ class Rules:
         off = NEED_DEPTH * tree.flat + NEED_SCALE * (not tree.scaled)
         return type(self)(self.system, {**self.values, **dict.fromkeys(off)})
 
+    def __hash__(self) -> int:
+        return hash((self.system, *self.values.items()))
+
     def __getitem__(self, name: str) -> float:
         """NaN for a rule that is off, so that no comparison with it holds."""
         value = self.values[name]

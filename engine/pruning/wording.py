@@ -66,7 +66,30 @@ WORDS = {
         "It bears no fruit, and takes {figure} of full sun from a shaded one; the limit is {limit}.",
         "Remove shoots that bear no fruit and shade fruit.",
     ),
+    "learned": (
+        "It breaks no rule, but is like the limbs that the plans have learned to cut.",
+        "Remove any further limbs that a tree's drawing shows.",
+    ),
 }
+# The measures of a limb that a learned cut can rest on, each with its unit. Its rule is `learned_` and that name.
+MEASURES = {
+    "diameter": ("mm", "thickness"),
+    "gap": ("mm", "gap to a thicker limb"),
+    "spacing": ("mm", "distance from the next limb on its side"),
+    "length": ("m", "length"),
+    "height": ("m", "height above the ground"),
+    "reach": ("m", "reach into the alley"),
+    "angle": ("°", "angle from upright"),
+    "off_middle": ("°", "angle off the middle of the tree"),
+    "thick": ("%", "thickness against the wood it grows from"),
+    "light": ("%", "shade on the other leaves"),
+    "fruit_light": ("%", "shade on a fruit"),
+    "wood": ("%", "share of the wood"),
+    "ratio": ("", "limb-to-trunk ratio, once thicker limbs are gone"),
+    "rank": ("", "place among the limbs by thickness"),
+    "up": ("%", "place up the tree"),
+}
+LEARNED = "learned"
 UNSCALED_SIDE_SHOOT = "It is a side shoot on an upright, and too long to be a spur."
 PROTECTED = {
     System.TALL_SPINDLE: "the leader",
@@ -79,12 +102,25 @@ PROTECTED = {
 
 def reason(rule: str, figure: float, limit: float, write: Quantity = quantity) -> str:
     """Why a limb is cut, from a row of a plan's cuts."""
+    if measure := learned_measure(rule):
+        unit, name = MEASURES[measure]
+        bound = _bound(figure, limit, unit, write)
+        return f"Its {name} is {write(figure, unit)}, and this farm's records favour cutting limbs {bound}."
     if rule not in SETTINGS:
         return WORDS[rule][0]
     if rule == "side_shoot" and pd.isna(figure):
         return UNSCALED_SIDE_SHOOT
     unit = SETTINGS[rule].unit
     return WORDS[rule][0].format(figure=write(figure, unit), limit=write(limit, unit))
+
+
+def learned_measure(rule: str) -> str:
+    """Empty for a rule that was not learned, or rests on no one measure."""
+    return rule.partition(f"{LEARNED}_")[2]
+
+
+def _bound(figure: float, limit: float, unit: str, write: Quantity) -> str:
+    return f"{'over' if figure > limit else 'under'} {write(limit, unit)}"
 
 
 def block_rules_text(cuts: pd.DataFrame, trees: int, rules: Rules, write: Quantity = quantity) -> list[str]:
@@ -104,6 +140,11 @@ def block_rules_text(cuts: pd.DataFrame, trees: int, rules: Rules, write: Quanti
         limit = write(rules[rule], SETTINGS[rule].unit) if rule in SETTINGS else ""
         often = f"about {shares[rule]:.0%} of the cuts" if shares[rule] >= 0.05 else "seldom needed"
         sentences.append(f"{WORDS[rule][1].format(limit=limit)[:-1]} ({often}).")
+    for rule in filter(learned_measure, shares.index[shares >= 0.05]):
+        own, (unit, name) = cuts[cuts.rule == rule], MEASURES[learned_measure(rule)]
+        usual = own[own.limit == own.limit.mode()[0]].iloc[0]
+        bound = _bound(usual.figure, usual.limit, unit, write)
+        sentences.append(f"Remove limbs whose {name} is {bound} (learned here; about {shares[rule]:.0%} of the cuts).")
     if cuts.rule.isin(SIZE_RULES).any():
         sentences.append(f"Take at most {rules['most_size_cuts']:.0f} limbs from a tree for their size.")
     if (cuts.action == "stub").any():

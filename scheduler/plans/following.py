@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from db import audits, captures, jobs, plans, settings
+from db import audits, captures, jobs, plans, scores, settings
 from db.connect import writing
 from db.frames import records
 from db.models.system import Status
 from engine.names import Stage
 from scheduler.farm import Farm
+from scheduler.learning.versions import in_use
 from scheduler.plans.book import Book, pruning_year
 from scheduler.plans.episodes import Pair, digest
 from scheduler.plans.files import folder_of, kept
@@ -27,7 +28,8 @@ MOST_ANGLES = 500  # that stand for a whole block
 def follow_records(farm: Farm) -> dict[int, str]:
     """Returns the planning jobs that are still to finish, with their titles."""
     with farm.database.connect() as conn:
-        state = digest(plans.trained(conn), plans.pulse(conn), len(list(kept(farm, "").glob("*-skeletons-*"))))
+        scored = in_use(conn) and scores.pulse(conn)  # Learned plans read past scores.
+        state = digest(plans.trained(conn), plans.pulse(conn), scored, len(list(kept(farm, "").glob("*-skeletons-*"))))
         if state == settings.all_settings(conn).get(FOLLOWED):
             return _open_jobs(conn)
         book, told = Book(conn), {row.pop("id"): row for row in records(audits.scanned(conn).reset_index())}

@@ -1,21 +1,25 @@
 """One tree's plan as it stands now, and people's marks on its limbs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from db import captures, plans, trees
+from db import captures, plans, scores, trees
 from db.connect import writing
 from db.frames import records
 from engine.arrays import Bools, Floats
 from engine.errors import PomariumError
 from engine.pruning.choosing import Mark
-from engine.pruning.plan import SIDES, Plan, plan_tree
+from engine.pruning.plan import SIDES, Plan
 from engine.pruning.tree import Tree
+from engine.trim.scheme.history import NO_HISTORY, History
+from engine.trim.scheme.planning import plan_limbs
 from scheduler.farm import Farm
-from scheduler.plans.book import Book, Inputs
+from scheduler.learning.versions import stored_scheme
+from scheduler.plans.book import Book, Inputs, Past
 from scheduler.plans.episodes import Row
 from scheduler.plans.files import load_skeleton
 
@@ -53,7 +57,24 @@ def going(plan: Plan) -> Bools:
 
 def figures(plan: Plan, inputs: Inputs) -> dict[str, Any]:
     said = {"warnings": " ".join(warnings(plan, inputs)), "backwards": _backwards(plan.tree, inputs)}
-    return plan.summary() | said | {"stamp": inputs.stamp, "cut_rows": records(plan.cuts)}
+    return (
+        plan.summary()
+        | said
+        | {"stamp": inputs.stamp, "departures": len(plan.departures), "cut_rows": records(plan.cuts)}
+    )
+
+
+def history_of(farm: Farm, past: Past) -> History:
+    if not past:
+        return NO_HISTORY
+    with farm.database.connect() as conn:
+        return History.of(scores.history(conn, past[0][0]), [score for _, score in past])
+
+
+def _planned(farm: Farm, tree: Tree, inputs: Inputs, choices: Mapping[int, str]) -> Plan:
+    scheme = stored_scheme(farm, inputs.version) if inputs.version else None
+    history = history_of(farm, inputs.past) if scheme else NO_HISTORY
+    return plan_limbs(tree, inputs.rules, choices, inputs.spent, scheme=scheme, history=history)
 
 
 def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
@@ -67,7 +88,7 @@ def plan_view(farm: Farm, view: Row, inputs: Inputs, tree: Tree) -> Marked:
         if limb_id and (own or _is_same(tree, limb_id - tree.first_limb_id, base_m, mark.length_m)):
             marks.setdefault(limb_id, []).append(mark)
     choices = {limb_id: rows[-1].mark for limb_id, rows in marks.items()}
-    plan = plan_tree(tree, inputs.rules, choices, inputs.spent)
+    plan = _planned(farm, tree, inputs, choices)
     if _backwards(tree, inputs):
         plan.cuts["side"] = plan.cuts.side.map(dict(zip(SIDES, SIDES[2:] + SIDES[:2], strict=True)))
     return Marked(view, inputs, plan, marks)
@@ -92,15 +113,15 @@ def open_plan(farm: Farm, tree_id: int, skeleton: str) -> Marked:
 
 
 def mark_limb(farm: Farm, tree_id: int, skeleton: str, limb_id: int, mark: Mark | None) -> None:
-    """Have a limb kept, cut or taken as dead. None, or what the rules would do anyway, leaves it to the rules."""
+    """Have a limb kept, cut or taken as dead. None, or what the plan would do anyway, leaves it to the plan."""
     now = open_plan(farm, tree_id, skeleton)
     tree, inputs = now.plan.tree, now.inputs
     limb, others = limb_id - tree.first_limb_id, {key: each for key, each in now.choices.items() if key != limb_id}
     if mark in (Mark.KEEP, Mark.CUT) and limb_id in now.marks:
-        unmarked = plan_tree(tree, inputs.rules, others, inputs.spent)
+        unmarked = _planned(farm, tree, inputs, others)
         mark = None if going(unmarked)[limb] == (mark == Mark.CUT) else mark
     if mark:
-        tried = plan_tree(tree, inputs.rules, others | {limb_id: mark}, inputs.spent)
+        tried = _planned(farm, tree, inputs, others | {limb_id: mark})
         if refused := [why for why in tried.refusals if why not in now.plan.refusals]:
             raise PomariumError(refused[0])
     facts = {"base_m": (tree.base_m[limb] - _foot_m(tree)).tolist(), "direction": tree.direction[limb].tolist()}

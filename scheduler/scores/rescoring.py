@@ -55,6 +55,8 @@ def rescore(farm: Farm, request: dict[str, Any], report: Callable[[float], None]
             conn.rollback()  # An open reader would keep SQLite's log growing.
             yield partial(_store, batch, results)
             report((done := done + len(results)) / len(stale))
+    if len(stale):
+        follow_records(farm)  # Learned plans read the scores.
     yield partial(note_run, outcome=_outcome(len(stale), book, known))
 
 

@@ -81,6 +81,17 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_jobs_status"), ["status"], unique=False)
 
     op.create_table(
+        "scheme_versions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.Column("replaced", sa.Integer(), nullable=False),
+        sa.Column("kinds", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("weights", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scheme_versions")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "sensors",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -562,6 +573,7 @@ def upgrade() -> None:
         sa.Column("stamp", sa.String(), nullable=True),
         sa.Column("backwards", sa.Boolean(), nullable=False),
         sa.Column("cuts", sa.Integer(), nullable=True),
+        sa.Column("departures", sa.Integer(), nullable=True),
         sa.Column("removed_share", sa.Double(), nullable=True),
         sa.Column("light_gain", sa.Double(), nullable=True),
         sa.Column("crop_lost_share", sa.Double(), nullable=True),

@@ -1,0 +1,1 @@
+"""The loop in which plans learn from a farm's marks, audits and scores."""
