@@ -1,4 +1,4 @@
-"""Three seasons of the learning loop on simulated farms, each beside a twin that keeps to the rules."""
+"""Three seasons of the learning loop, and the one after them, on simulated farms, each beside a twin that keeps to the rules."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from engine.trim.scheme.reading import Reading, read_tree
 from engine.trim.scheme.trials import learn
 from engine.trim.scheme.weights import load_scheme
 
-SEASONS, TREES, ROW = 3, 200, 5
+SEASONS, TREES, ROW = 4, 200, 5
 SYSTEM = System.TALL_SPINDLE
 MARKED = 30
 
@@ -34,8 +34,8 @@ class Farm:
 
 
 FARMS = {
-    "Long limbs do harm": Farm(Orchard(long_limb_harm=2)),
-    "The same, and 30 trees are marked": Farm(Orchard(long_limb_harm=2), "long"),
+    "Long limbs do harm": Farm(Orchard(long_limb_harm=0.2)),
+    "The same, and 30 trees are marked": Farm(Orchard(long_limb_harm=0.2), "long"),
     "The rules are right": Farm(Orchard(long_limb_harm=0), "random"),
 }
 

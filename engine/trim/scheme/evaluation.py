@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats
 from engine.pruning.plan import Plan, plan_tree
 from engine.pruning.rules import MOST_SHARE, Rules
 from engine.pruning.tree import Tree
@@ -45,7 +45,7 @@ def evaluate_scheme(weights: Weights, trees: int = UNSEEN, report: Report = lamb
         rows += [{"view": name, "system": system, **compared(weights, *view)} for name, view in views.items()]
         reading = read_tree(tree, usual, 0.0)
         moves += _moves(weights, reading)
-        histories.append([(reading.states(weights, each)[:, 0] > 0).sum() for each in (OPEN, NO_HISTORY, DARK)])
+        histories.append([reading.limbs["wood"] @ _mask(weights, reading, each) for each in (OPEN, NO_HISTORY, DARK)])
         report(done / trees)
     table = pd.DataFrame(rows)
     by_system = table[table.view == "scans"].groupby("system")
@@ -54,7 +54,9 @@ def evaluate_scheme(weights: Weights, trees: int = UNSEEN, report: Report = lamb
         **{name: figures(own) for name, own in table.groupby("view", sort=False)},
         "f1_by_system": {str(name): figures(own)["f1"] for name, own in by_system},
         "numbers_changed": pd.DataFrame(moves).groupby("rule", sort=False).sum().to_dict("index"),
-        "cuts_by_history": dict(zip(("open", "none", "dark"), np.mean(histories, 0).round(1).tolist(), strict=True)),
+        "wood_percent_by_history": dict(
+            zip(("open", "none", "dark"), np.mean(histories, 0).round(1).tolist(), strict=True)
+        ),
     }
 
 
@@ -63,7 +65,7 @@ def compared(weights: Weights, tree: Tree, rules: Rules) -> dict[str, float]:
     expert = plan_tree(tree, rules, choose=lambda *_: reading.by_rules)
     wanted, mask = (
         set(expert.cuts.limb_id),
-        tree.limb_ids[reading.limbs.rows[reading.states(weights, NO_HISTORY)[:, 0] > 0]],
+        tree.limb_ids[reading.limbs.rows[_mask(weights, reading)]],
     )
     return {
         **{"wanted": len(wanted), "cuts": len(own.cuts), "hits": own.cuts.limb_id.isin(wanted).sum()},
@@ -93,6 +95,10 @@ def figures(table: pd.DataFrame) -> dict[str, Any]:
     return {name: round(float(x), 3) for name, x in found.items() if x == x} | counts
 
 
+def _mask(weights: Weights, reading: Reading, history: History = NO_HISTORY) -> Bools:
+    return reading.states(weights, history)[:, 0] > 0
+
+
 def _past_limits(plan: Plan) -> bool:
     cap = MOST_SHARE if len(plan.cuts) == 1 else plan.rules["most_removed"] / 100
     return bool(plan.removed_share > cap + 1e-9 or plan.protected[plan.tree.node_limb[plan.taken]].any())
@@ -104,10 +110,11 @@ def _moves(weights: Weights, reading: Reading) -> Iterator[dict[str, Any]]:
         if np.isnan(value := reading.rules[rule]):
             continue
         texts = (replace(reading.rules, values={**reading.rules.values, rule: value + step}) for step in steps)
-        strict, lax = (replace(reading, rules=rules).states(weights, NO_HISTORY)[:, 0] > 0 for rules in texts)
+        strict, lax = (_mask(weights, replace(reading, rules=rules)) for rules in texts)
         counted: Floats = reading.limbs["wood"]
         if measure:
             past = [side * (reading.limbs[measure] - value - step) > 0 for step in steps]
             counted = 1.0 * (past[0] & ~past[1])
         change = counted @ (1.0 * strict - lax)
-        yield {"rule": rule, "right": int(change > 0), "wrong": int(change < 0), "unmoved": int(change == 0)}
+        if counted.any():
+            yield {"rule": rule, "right": int(change > 0), "wrong": int(change < 0), "unmoved": int(change == 0)}

@@ -66,11 +66,13 @@ def _fit_scores(records: Sequence[Record], columns: Sequence[Floats]) -> Floats:
     builds, scores = np.array([own.sum(axis=0) for own in columns]), [x.score for x in records]
     table, freedom = within_groups(records, np.column_stack([cuts, builds, scores]))
     left, least, taken = table.copy(), 1e-3 * np.linalg.norm(table[:, :-1], axis=0) + 1e-6, list[int]()
+    wood = cuts.shape[1] - 2
     while len(taken) < min(2 * MOST_TERMS, freedom // 10):
         sizes = np.linalg.norm(left[:, :-1], axis=0)
         explained = np.abs(left[:, -1] @ left[:, :-1]) / np.where(sizes > least, sizes, np.inf)
-        best = int(explained.argmax())
-        if explained[best] <= LEAST_Z * np.linalg.norm(left[:, -1]) / np.sqrt(freedom - len(taken)):
+        # The wood removed always counts, or any measure that goes with thickness would take the credit.
+        best = int(explained.argmax()) if taken or sizes[wood] <= least[wood] else wood
+        if best != wood and explained[best] <= LEAST_Z * np.linalg.norm(left[:, -1]) / np.sqrt(freedom - len(taken)):
             break
         taken.append(best)
         left -= np.outer(unit := left[:, best] / sizes[best], unit @ left)

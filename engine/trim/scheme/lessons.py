@@ -81,11 +81,11 @@ class Scheme:
 
 
 def basis(reading: Reading, states: Floats, steps: Floats) -> Floats:
-    """(C, columns): whether each measure is over or under each step, the rule broken, the network's states, and 1."""
+    """(C, columns): whether each measure is over or under each step, the rule broken, the network's states, wood and 1."""
     rules = [cut.fault.rule if (cut := reading.faulted.get(row)) else "" for row in reading.limbs.rows.tolist()]
     broken = np.array(rules, str)[:, None] == np.array(list(WORDS))
     passed = _passed(reading, steps).reshape(len(rules), 2 * steps.size)
-    columns = [passed, broken, broken.any(axis=1), reading.limbs["wood"] / 10, np.tanh(states / 4)]
+    columns = [passed, broken, broken.any(axis=1), np.tanh(states / 4), reading.limbs["wood"] / 10]
     return np.column_stack([*columns, np.ones(len(rules))]).astype(np.float32)
 
 

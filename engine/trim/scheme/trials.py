@@ -12,7 +12,8 @@ from engine.trim.scheme.fitting import fit_lesson
 from engine.trim.scheme.lessons import Scheme, Source
 
 LEAST_HELD_OUT = 5
-BY_CHANCE, HARM_BY_CHANCE = 0.025, 0.1  # one-sided
+# One-sided. Scores are so noisy that a stricter test would turn down nearly every true lesson.
+BY_CHANCE, HARM_BY_CHANCE = {Source.MARKS: 0.025, Source.CREWS: 0.025, Source.SCORES: 0.1}, 0.1
 MOST_UNDONE = 0.5  # of the rules' cuts. Marks come from the trees where a plan was wrong, so they overstate its faults.
 
 
@@ -44,14 +45,14 @@ def _judged(trial: Trial, old: Scheme, new: Scheme, held: Sequence[Record], scor
     before, after = _plans(old, held), _plans(new, held)
     if all((a == b).all() for a, b in zip(before, after, strict=True)):
         return replace(trial, outcome="It found nothing to change.")
-    gain = (score_gain if trial.source is Source.SCORES else agreement_gain)(held, before, after)
+    gain = score_gain(held, old, new) if trial.source is Source.SCORES else agreement_gain(held, before, after)
     trial = replace(trial, gain=round(gain.mean, 3))
-    if gain.chance > BY_CHANCE:
+    if gain.chance > BY_CHANCE[trial.source]:
         return replace(trial, outcome="It did no better than chance on the held-out trees.")
     undone = sum((x.reading.ruled & ~plan).sum() for x, plan in zip(held, after, strict=True))
     if undone > MOST_UNDONE * sum(x.reading.ruled.sum() for x in held):
         return replace(trial, outcome="It would drop most of the rules' cuts. If you want that, change the rules.")
-    if scored and score_gain(scored, _plans(old, scored), _plans(new, scored)).chance > 1 - HARM_BY_CHANCE:
+    if scored and score_gain(scored, old, new).chance > 1 - HARM_BY_CHANCE:
         return replace(trial, outcome="Held-out trees that were pruned its way scored worse.")
     return replace(trial, outcome="It did better on the held-out trees.", used=True)
 
@@ -66,17 +67,24 @@ def agreement_gain(records: Sequence[Record], before: Sequence[Bools], after: Se
     return _gain(gains.mean(), gains.std(ddof=1) / np.sqrt(len(gains)), len(gains) - 1)
 
 
-def score_gain(records: Sequence[Record], before: Sequence[Bools], after: Sequence[Bools]) -> Gain:
+def score_gain(records: Sequence[Record], old: Scheme, new: Scheme) -> Gain:
     """Crews now and then make a cut that only the new plan has, or miss one that it drops. Their scores price both."""
-    changes = [np.column_stack([new & ~old, old & ~new]) * 1.0 for old, new in zip(before, after, strict=True)]
+    plans = zip(_plans(old, records), _plans(new, records), strict=True)
+    changes = [np.column_stack([after & ~before, before & ~after]) * 1.0 for before, after in plans]
+    # A tree with many such limbs may score less whatever is cut. Allowing for that takes out much of the noise.
+    wished = [len(new.wishes(x.reading, x.states).cut) for x in records]
     surprise = surprises(records)
     made = np.array([each @ own for each, own in zip(surprise, changes, strict=True)])
     counts = np.array([own.sum(axis=0) for own in changes])
-    plan_made = [each[x.shown].sum() for each, x in zip(surprise, records, strict=True)]
-    table, freedom = within_groups(records, np.column_stack([made, counts, plan_made, [x.score for x in records]]))
+    woods = [x.reading.limbs["wood"] for x in records]
+    wood_made = [each @ wood for each, wood in zip(surprise, woods, strict=True)]
+    table, freedom = within_groups(
+        records, np.column_stack([made, counts, wished, wood_made, [x.score for x in records]])
+    )
     known, scores, freedom = table[:, :-1], table[:, -1], freedom - table.shape[1] + 1
     added, dropped = counts.mean(axis=0)
-    effect = np.array([added, -dropped, 0, 0, -dropped])
+    more_wood = np.mean([wood @ own @ [1, -1] for wood, own in zip(woods, changes, strict=True)])
+    effect = np.array([added, -dropped, 0, 0, 0, more_wood])
     reach = np.linalg.pinv(known).T @ effect
     if freedom < LEAST_HELD_OUT or not np.allclose(known.T @ reach, effect, atol=1e-6):  # No crew ever tried it.
         return Gain(0.0, 0.5)
