@@ -1,4 +1,4 @@
-"""Three seasons of the learning loop, and the one after them, on simulated farms, each beside a twin that keeps to the rules."""
+"""Three seasons of learning and the one after, on simulated farms, each beside a twin that keeps to the rules."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

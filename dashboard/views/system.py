@@ -66,5 +66,6 @@ def _when(moment: datetime | None) -> str:
         return "none"
     ahead_s = round((moment - utc_now()).total_seconds())
     step_s, name = (3600, "hour") if abs(ahead_s) > 7200 else (60, "minute") if abs(ahead_s) > 90 else (1, "second")
+    step_s, name = (86_400, "day") if abs(ahead_s) > 172_800 else (step_s, name)
     apart = counted(round(abs(ahead_s) / step_s), name)
     return f"{f'in {apart}' if ahead_s > 0 else f'{apart} ago'} ({moment.day} {moment:%b, %H:%M} UTC)"

@@ -68,8 +68,9 @@ def last_round(conn: Connection) -> tuple[datetime | None, list[str]]:
 
 def in_words(trial: Trial) -> str:
     kind = trial.kind.replace("-", " ").capitalize().replace("Ufo", "UFO")
-    words = f"{kind}, from the {trial.source} of {counted(trial.trees, 'tree')}: {trial.outcome}"
+    source = "audits" if trial.source == Source.CREWS else trial.source
+    words = f"{kind}: the {source} of {counted(trial.trees, 'tree')}. {trial.outcome}"
     if trial.gain is None:
         return words
     gain = f"{trial.gain:+.2f} in score" if trial.source == Source.SCORES else f"{trial.gain:+.1f} limbs in agreement"
-    return f"{words} ({gain} a tree, on {trial.held_out:,} held out)"
+    return f"{words[:-1]} ({gain} a tree, on {trial.held_out:,} held out)."

@@ -80,7 +80,8 @@ def _audited(
         cuts = pd.DataFrame(audits.found_cuts(conn, pair.key), columns=list(COLUMNS))
     done = _among(reading, cuts.limb_id[cuts.status.isin(["made", "unplanned", "cut"])])
     shown = _among(reading, cuts.limb_id[cuts.rule.notna()]) if pair.given_id else reading.ruled
-    known = ~_among(reading, cuts.limb_id[(cuts.status == "unseen") | (cuts.rule == Mark.DEAD)])
+    tipped = (cuts.action == "shorten") & cuts.rule.isna()  # A learned cut takes a whole limb, so these are no guide.
+    known = ~_among(reading, cuts.limb_id[(cuts.status == "unseen") | (cuts.rule == Mark.DEAD) | tipped])
     known &= ~(reading.limbs.borne @ done)
     verdict = outcome.verdict if pd.isna(outcome.judgement) else outcome.judgement
     careful = bool(pair.given_id) and diligent(shown & known, done) and verdict not in POOR

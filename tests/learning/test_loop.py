@@ -14,6 +14,7 @@ from scheduler.learning.records import leads
 from scheduler.learning.versions import in_use, roll_back
 from scheduler.plans.book import Book
 from scheduler.plans.giving import give_plans
+from scheduler.plans.listing import planned_trees
 from scheduler.plans.marking import history_of, mark_limb
 from scheduler.worker import plan_now, rescore_now, run_next
 from tests.learning.conftest import HANGING, LONG, spindle, store_skeletons
@@ -32,7 +33,7 @@ def test_marks_on_some_trees_reach_the_others_show_on_the_page_and_are_rolled_ba
     said = [each.value for each in visit(farm, "plan", tab="Tree", tree=str(tree_id)).markdown]
     assert any(f"Limb {LONG}" in x and "you have marked limbs like it to be cut" in x for x in said)
     mark_limb(farm, tree_id, skeleton, LONG, Mark.KEEP)
-    assert marked.plans().cuts.tolist()[-2:] == [2, 1]
+    assert marked.ask(planned_trees, BLOCK).cuts.tolist()[-2:] == [2, 1]
 
     press(visit(farm, "plan", tab="Learning"), "Roll back to the rules alone")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Bools, Floats
-from engine.trim.scheme.lessons import Scheme, Source
+from engine.trim.scheme.lessons import Scheme, Source, Wishes
 from engine.trim.scheme.limits import departed
 from engine.trim.scheme.reading import Reading
 
@@ -36,9 +36,12 @@ class Record:
         """A tree is always learned from, or never."""
         return crc32(str(self.tree_key).encode()) % HELD_OUT == 0
 
+    def wishes(self, scheme: Scheme) -> Wishes:
+        return scheme.wishes(self.reading, self.states)
+
     def planned(self, scheme: Scheme) -> Bools:
         reading = self.reading
-        return reading.cut_in(departed(reading, {}, reading.by_rules, scheme.wishes(reading, self.states)))
+        return reading.cut_in(departed(reading, {}, reading.by_rules, self.wishes(scheme)))
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class Scheme:
 
 
 def basis(reading: Reading, states: Floats, steps: Floats) -> Floats:
-    """(C, columns): whether each measure is over or under each step, the rule broken, the network's states, wood and 1."""
+    """(C, columns): whether each measure is past each step, the rule broken, the network's states, wood and 1."""
     rules = [cut.fault.rule if (cut := reading.faulted.get(row)) else "" for row in reading.limbs.rows.tolist()]
     broken = np.array(rules, str)[:, None] == np.array(list(WORDS))
     passed = _passed(reading, steps).reshape(len(rules), 2 * steps.size)

@@ -21,7 +21,7 @@ KEPT = {
     Source.CREWS: "The rules would cut it ({rule}), but your crews leave limbs like it.",
     Source.SCORES: "The rules would cut it ({rule}), but trees here scored better when limbs like it stayed.",
 }
-MOVED_UP = "The rules would defer it, but there is now room under the cap."
+MOVED_UP = "The rules would defer it, but it fits in what the learned plan leaves of the cap."
 MOVED_DOWN = "The rules would cut it ({rule}), but the learned plan takes other wood in its place."
 
 

@@ -31,7 +31,7 @@ def learn(scheme: Scheme, kind: str, records: Sequence[Record]) -> tuple[Scheme,
     for source in Source:
         own = [x for x in records if source in x.sources]
         held, least = [x for x in own if x.held_out], LEAST_RECORDS[source]
-        trial = Trial(kind, source, len(own), len(held), f"It needs at least {max(least, len(own) + 1)} trees.")
+        trial = Trial(kind, source, len(own), len(held), f"At least {max(least, len(own) + 1)} are needed.")
         if len(own) >= least and LEAST_HELD_OUT <= len(held) < len(own):
             lesson = fit_lesson(source, [x for x in own if not x.held_out])
             new = replace(scheme, lessons={**scheme.lessons, (kind, source): lesson})
@@ -44,17 +44,17 @@ def learn(scheme: Scheme, kind: str, records: Sequence[Record]) -> tuple[Scheme,
 def _judged(trial: Trial, old: Scheme, new: Scheme, held: Sequence[Record], scored: Sequence[Record]) -> Trial:
     before, after = _plans(old, held), _plans(new, held)
     if all((a == b).all() for a, b in zip(before, after, strict=True)):
-        return replace(trial, outcome="It found nothing to change.")
+        return replace(trial, outcome="Nothing was found to change.")
     gain = score_gain(held, old, new) if trial.source is Source.SCORES else agreement_gain(held, before, after)
     trial = replace(trial, gain=round(gain.mean, 3))
     if gain.chance > BY_CHANCE[trial.source]:
-        return replace(trial, outcome="It did no better than chance on the held-out trees.")
-    undone = sum((x.reading.ruled & ~plan).sum() for x, plan in zip(held, after, strict=True))
+        return replace(trial, outcome="A change was tried, and did no better than chance.")
+    undone = sum(len(x.wishes(new).kept & set(x.reading.limbs.rows[x.reading.ruled])) for x in held)
     if undone > MOST_UNDONE * sum(x.reading.ruled.sum() for x in held):
-        return replace(trial, outcome="It would drop most of the rules' cuts. If you want that, change the rules.")
+        return replace(trial, outcome="They would drop most of the rules' cuts. For that, change the rules.")
     if scored and score_gain(scored, old, new).chance > 1 - HARM_BY_CHANCE:
         return replace(trial, outcome="Held-out trees that were pruned its way scored worse.")
-    return replace(trial, outcome="It did better on the held-out trees.", used=True)
+    return replace(trial, outcome="A change did better on the held-out trees.", used=True)
 
 
 def _plans(scheme: Scheme, records: Sequence[Record]) -> list[Bools]:
@@ -72,7 +72,7 @@ def score_gain(records: Sequence[Record], old: Scheme, new: Scheme) -> Gain:
     plans = zip(_plans(old, records), _plans(new, records), strict=True)
     changes = [np.column_stack([after & ~before, before & ~after]) * 1.0 for before, after in plans]
     # A tree with many such limbs may score less whatever is cut. Allowing for that takes out much of the noise.
-    wished = [len(new.wishes(x.reading, x.states).cut) for x in records]
+    wished = [len(x.wishes(new).cut) for x in records]
     surprise = surprises(records)
     made = np.array([each @ own for each, own in zip(surprise, changes, strict=True)])
     counts = np.array([own.sum(axis=0) for own in changes])

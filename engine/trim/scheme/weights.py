@@ -31,7 +31,9 @@ def scheme_from(stored: bytes) -> Scheme:
 
 
 def load_scheme(path: Path | None = None) -> Scheme:
-    wrong = PomariumError(f"{path}: these are not the Trim Scheme's weights. Use `pomarium train --network scheme`.")
+    wrong = PomariumError(
+        f"{path or SHIPPED}: these are not the Trim Scheme's weights. Use `pomarium train --network scheme`."
+    )
     try:
         scheme = scheme_from((path or SHIPPED).read_bytes())
     except (OSError, SafetensorError, KeyError) as error:
