@@ -48,10 +48,24 @@ class Flag(StrEnum):
     NO_GROUND = "no_ground"
     TOO_SPARSE = "too_sparse"
     DORMANT = "dormant"
+    IN_BLOOM = "in_bloom"
+    FRUITLETS = "fruitlets"
+    NO_FRUIT_SEEN = "no_fruit_seen"
     GLIMPSED = "glimpsed"
     PARTLY_SEEN = "partly_seen"
     NOT_FOUND = "not_found"
     OFF_GRID = "off_grid"
+
+
+OUT_OF_SEASON = (Flag.DORMANT, Flag.IN_BLOOM, Flag.FRUITLETS, Flag.NO_FRUIT_SEEN)
+WHY_UNCOUNTED = {
+    Flag.TOO_SPARSE: "the points are too far apart to show fruit. Scan closer or more slowly, to a point every 10 mm",
+    Flag.DORMANT: "there are no leaves. Scan again in summer, once the fruit is 40 mm wide",
+    Flag.IN_BLOOM: "there is blossom, and no fruit yet. Scan again once the fruit is 40 mm wide",
+    Flag.FRUITLETS: "the fruit is too small to find reliably. Scan again once it is 40 mm wide",
+    Flag.NO_FRUIT_SEEN: "no fruit shows clearly. If there are fruitlets, scan again once they are 40 mm wide",
+    Flag.GLIMPSED: "it was only glimpsed, from afar or behind other trees. Scan its own row, from both sides",
+}
 
 
 class Stage(StrEnum):
@@ -74,6 +88,11 @@ class Units(StrEnum):
     MM = "mm"
     FT = "ft"
     IN = "in"
+
+
+METRES = {Units.M: 1.0, Units.CM: 0.01, Units.MM: 0.001, Units.FT: 0.3048, Units.IN: 0.0254}
+Scale = str  # one of the `Units`; or the metres in one of the file's units, as a number; or UNSCALED
+UNSCALED = "unscaled"  # The user says that the scan has no true scale, and has yet to give one.
 
 
 class Up(StrEnum):
@@ -107,5 +126,7 @@ class Preset(StrEnum):
 
 
 DEFAULT_BLOCK = "My orchard"
-SCAN_SUFFIXES = (".las", ".laz", ".ply")
+SCAN_FORMATS = "LAS, LAZ, E57, PLY, PCD, PTS, XYZ or CSV"
+SCAN_SUFFIXES = (".las", ".laz", ".e57", ".ply", ".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")
+TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".asc")  # Only its content tells whether such a file is a scan.
 OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")
