@@ -13,6 +13,7 @@ from cli.console import out as console
 from cli.console import progress_bar
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
+from cli.scheme import compare_with_rules, train_on_plans
 from engine.names import Preset
 
 LOG_STEPS = 100
@@ -24,9 +25,13 @@ TUNING_STEPS, TUNING_RATE = 400, 0.0005  # gentle, so that a few scans do not un
 class Network(StrEnum):
     HAENET = "haenet"
     EVALUATOR = "evaluator"
+    SCHEME = "scheme"
 
 
-NetworkOption = Annotated[Network, Option(help="haenet segments scans; evaluator judges prunings from sensors.")]
+NetworkOption = Annotated[
+    Network, Option(help="haenet segments scans; evaluator judges prunings from sensors; scheme chooses cuts.")
+]
+TreesOption = Annotated[int | None, Option(min=1, max=20_000, help="Simulated trees for the scheme.")]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -43,6 +48,7 @@ def train(
         ),
     ] = False,
     seasons: SeasonsOption = None,
+    trees: TreesOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 400; from scratch, 6,000; evaluator, 8,000.")] = None,
     voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
@@ -76,6 +82,11 @@ def train(
         raise BadParameter("Give a folder for the run, with --out.")
     if from_scratch and start_from:
         raise BadParameter("Give --from-scratch or --start-from, not both.")
+    if network == Network.SCHEME:
+        if scans or start_from:
+            raise BadParameter("The scheme learns from simulated trees. For your own records, use `pomarium learn`.")
+        console.print(f"Weights are in {train_on_plans(out, trees, steps, seed, command)}")
+        return
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
@@ -126,6 +137,7 @@ def evaluate(
     network: NetworkOption = Network.HAENET,
     seasons: SeasonsOption = None,
     unseen: Annotated[int | None, Option(min=20, max=100_000, help="Seasons to test it on. Default: 6,000.")] = None,
+    trees: TreesOption = None,
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
@@ -135,7 +147,13 @@ def evaluate(
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
 
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
+    With --network scheme: compare its cuts with the rules' on simulated trees.
     """
+    if network == Network.SCHEME:
+        if scans:
+            raise BadParameter("The scheme is tested on simulated trees. Leave out scans.")
+        compare_with_rules(model, trees)
+        return
     if bool(scans) == (network == Network.EVALUATOR):
         raise BadParameter("Give either labelled scans or --network evaluator.")
     if not scans:

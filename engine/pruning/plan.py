@@ -1,6 +1,6 @@
 """A tree's pruning plan: its cuts, and what they do to light and crop."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,14 @@ import pandas as pd
 
 from engine.arrays import Bools, Floats
 from engine.errors import PomariumError
-from engine.pruning.choosing import Mark, choose_cuts
+from engine.pruning.choosing import Chosen, Mark, choose_cuts
 from engine.pruning.cuts import Cut
 from engine.pruning.faults import heights_m, limb_to_trunk_ratio, protected_limbs
 from engine.pruning.light import WELL_LIT, crown_of
 from engine.pruning.lines import points_at
 from engine.pruning.rules import SETTINGS, Rules
 from engine.pruning.tree import Tree
-from engine.pruning.wording import reason
+from engine.pruning.wording import MEASURES, learned_measure, reason
 
 CUT_COLUMNS = {
     **{"limb_id": "int64", "tree_id": "int64", "rule": "str", "reason": "str", "action": "str"},
@@ -26,6 +26,8 @@ CUT_COLUMNS = {
 }
 SIDES = ("ahead", "left", "behind", "right")  # of the trunk, walking along the row
 SEEN_SHARES, NOISE_SHARES = (0.5, 0.8), (0.1, 0.15)  # where sureness changes; noise is against the trunk's diameter
+
+Chooser = Callable[[Tree, Rules, Mapping[int, Mark], float, Floats], Chosen]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class Plan:
     leaf_area_m2: Floats  # (K,), with none on dead wood
     removed_share: float  # of the live wood, by this plan alone
     refusals: list[str]
+    departures: dict[int, str]  # by limb id: why a learned plan differs there from the rules' own
 
     @cached_property
     def light_before(self) -> Floats:
@@ -61,7 +64,7 @@ class Plan:
     @property
     def crop_lost_share(self) -> float:
         """Of the fruit in leaf, and of the fruiting wood when dormant."""
-        crop = self.tree.fruit if self.tree.in_leaf else self.leaf_area_m2
+        crop = self.tree.fruit if self.tree.in_leaf and not self.tree.flat else self.leaf_area_m2
         return _ratio(crop[self.taken].sum(), crop.sum()) if crop.sum() else 0.0
 
     @property
@@ -71,6 +74,8 @@ class Plan:
         doubt = "much of the wood is out of view"
         if tree.seen_share >= SEEN_SHARES[0]:
             doubt = "the scan is too noisy to measure limbs well"
+        if tree.flat:
+            doubt = "a picture shows no depth, so a limb that points at the camera looks steeper than it is"
         said = {
             f"The cuts take {lost:.0%} of the {crop}, which endangers the crop.": 100 * lost > self.rules[limit],
             f"Check every cut at the tree: {doubt}.": sureness(tree) == "low",
@@ -97,6 +102,8 @@ class Plan:
             "fruit_lost": tree.fruit[self.taken].sum() if tree.in_leaf else np.nan,
             "seen_share": tree.seen_share,
         }
+        if tree.flat:
+            figures |= {name: np.nan for name in figures if name.startswith(("leaf", "li", "fruit", "seen"))}
         return {
             "tree_id": tree.tree_id,
             "season": "summer" if tree.in_leaf else "dormant",
@@ -109,25 +116,31 @@ class Plan:
 
 
 def plan_tree(
-    tree: Tree, rules: Rules, choices: Mapping[int, str] | None = None, removed_this_year: float = 0.0
+    tree: Tree,
+    rules: Rules,
+    choices: Mapping[int, str] | None = None,
+    removed_this_year: float = 0.0,
+    choose: Chooser = choose_cuts,
 ) -> Plan:
     """Plan one tree: dormant pruning if it is bare, and summer pruning in leaf.
 
     Args:
         choices: A person's `Mark` for some limbs, by limb id.
         removed_this_year: The share of its wood that the tree has lost already, from 0 to 1.
+        choose: Another way to choose the cuts than by the rules.
     """
     if not 0 <= removed_this_year < np.inf:
         raise PomariumError(f"The share removed this year cannot be {removed_this_year}. Give one from 0 to 1.")
     marks = {limb_id - tree.first_limb_id: Mark(mark) for limb_id, mark in (choices or {}).items()}
     if strays := [limb + tree.first_limb_id for limb in marks if not 0 <= limb < len(tree.parent)]:
         raise PomariumError(f"Tree {tree.tree_id} has no limb {strays[0]}. Mark the limb again on the present plan.")
-    area_m2 = tree.leaf_area_m2.astype(float)
+    rules, area_m2 = rules.for_tree(tree), tree.leaf_area_m2.astype(float)
     for limb in (limb for limb, mark in marks.items() if mark == Mark.DEAD and not tree.in_leaf):
         area_m2[np.flatnonzero(tree.beyond(tree.first_node[limb]))] = 0
-    tally, waiting, refusals = choose_cuts(tree, rules, marks, removed_this_year, area_m2)
-    cuts, deferred = (_table(tree, rules, some) for some in (tally.cuts, waiting))
-    return Plan(tree, rules, cuts, deferred, tally.taken, area_m2, tally.share(), refusals)
+    chosen = choose(tree, rules, marks, removed_this_year, area_m2)
+    cuts, deferred = (_table(tree, rules, some) for some in (chosen.tally.cuts, chosen.waiting))
+    tally, departures = chosen.tally, {tree.first_limb_id + limb: why for limb, why in chosen.departures.items()}
+    return Plan(tree, rules, cuts, deferred, tally.taken, area_m2, tally.share(), chosen.refusals, departures)
 
 
 def sureness(tree: Tree) -> str:
@@ -148,11 +161,16 @@ def _table(tree: Tree, rules: Rules, cuts: list[Cut]) -> pd.DataFrame:
         limb, rule, figure = cut.fault.limb, cut.fault.rule, round(float(cut.fault.figure), 2)
         measured = rule in SETTINGS
         limit, unit = (rules[rule], SETTINGS[rule].unit) if measured else (np.nan, "")
+        if measure := learned_measure(rule):
+            measured, limit, unit = True, cut.fault.limit, MEASURES[measure][0]
+        if unit in ("m", "mm") and not tree.scaled:
+            figure, limit, unit = np.nan, np.nan, ""
         at_m, out_m = points_at(lines_m[limb], cut.along_m + np.array([0, 0.2]))
         turn = np.angle(complex(*(out_m - tree.base_m[tree.scaffold[limb]])[:2]) / ahead)
         check = measured and (cut.fault.doubtful or sureness(tree) == "low")
         why = reason(rule, figure, limit) + " Check at the tree." * bool(check)
         named = (tree.limb_ids[limb], tree.tree_id, rule, why, cut.action, figure, limit, unit, check)
         sized = (round(float(heights_m(tree, at_m)), 2), round(cut.diameter_mm, 1), round(cut.along_m, 3))
-        rows.append((*named, SIDES[round(2 * turn / np.pi) % 4], *sized, *at_m))
+        side = SIDES[round(2 * turn / np.pi) % 4] if not tree.flat else "right" if abs(turn) < np.pi / 2 else "left"
+        rows.append((*named, side, *(sized if tree.scaled else [np.nan] * 3), *at_m))
     return pd.DataFrame(rows, columns=list(CUT_COLUMNS)).astype(CUT_COLUMNS)
