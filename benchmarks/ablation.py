@@ -20,7 +20,7 @@ RUNS = [("", 0), ("hfe", 0), ("cdag", 0), ("hcl", 0), ("hfe cdag", 0), ("hfe cda
 MEASURES = ["miou", "pq", "pq_t", "mpq", "fruit_f1"]
 
 
-def main(out: Path, steps: int = 400, voxels: int = 12_000, rows: int = 24, unseen: int = 4) -> None:
+def main(out: Path, steps: int = 300, voxels: int = 12_000, rows: int = 16, unseen: int = 3) -> None:
     """Runs are kept in OUT, and carry on from there."""
     truths = [simulate(Visit(RowPlan(trees=3), seed=840_000 + n, spacing_m=0.007)).truth for n in range(unseen + rows)]
     scenes, figures = [prepare_scene(truth) for truth in truths[unseen:]], {}

@@ -55,7 +55,7 @@ def reasons_not_to_count(views: pd.DataFrame, stand: Stand, crop: Crop) -> pd.Da
     near = KDTree(stand.place_m).query(stand.place_m, range(1, min(NEIGHBOURS, max(len(own), 1)) + 1))[1]
     around = pd.DataFrame(own.to_numpy()[near].sum(axis=1), columns=own.columns)
 
-    barren = around.sure < np.maximum(LEAST_SURE_PER_M2 * around.leaf_m2, 1)
+    barren = around.sure < np.maximum(LEAST_SURE_PER_M2 * around.leaf_m2, 2)
     bare = (own.leaf_m2 < DORMANT_LEAF_SHARE * own.seen_m2) & ((own.found < 3) | barren)
     blooming = barren & (around.petal_m2 > BLOOM_SHARE * around.leaf_m2)
     dormant = bare | barren & (own.leaf_m2 < LEAFY_M2)

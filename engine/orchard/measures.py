@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from engine.arrays import members
+from engine.arrays import Ints, members
 from engine.haenet.predict import Prediction
 from engine.names import WHY_UNCOUNTED, Flag
 from engine.orchard.countable import crown_views, reasons_not_to_count
@@ -20,7 +20,7 @@ def measure_trees(scan: Scan, prediction: Prediction, stand: Stand, crop: Crop, 
     count = len(stand.place_m)
     in_crown = np.flatnonzero(np.isin(prediction.part[prediction.sample], CROWN_PARTS))
     owner = stand.crowns.owners(scan.xyz_m[prediction.sample[in_crown]])
-    crowns = [in_crown[own] for own in members(owner, count)]
+    crowns: list[Ints] = [in_crown[own] for own in members(owner, count)]
     views = crown_views(scan, prediction, crowns, stand)
     soil_m = ground.height_m(stand.place_m)
     doubts = pd.DataFrame({Flag.NO_TRUNK: ~stand.has_trunk, Flag.NO_GROUND: np.isnan(soil_m)})

@@ -53,4 +53,5 @@ def _roughened(rng: Generator, shapes: Shapes) -> Shapes:
     glow = glow * np.where(shapes.part == Part.FRUIT, rng.uniform(0.6, 1.1), 1)[:, None]
     glow = glow * np.where(leaf, [1.5, 1.05, 0.7], 1) ** (rng.random() * (rng.random() < 0.35))  # autumn
     colours = {name: getattr(shapes, name) * glow for name in ("colour", "second_colour")}
+    size = size * np.where((shapes.part == Part.FRUIT)[:, None], [1, 1, rng.uniform(1, 1.2)], 1)  # Some kinds are tall.
     return replace(shapes, axes_m=shapes.axes_m * size[..., None], **colours)

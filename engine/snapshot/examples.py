@@ -94,10 +94,10 @@ def _crop(rng: Generator, example: Example) -> tuple[Floats, ...]:
     cover = picture.cover[window] / np.float32(255) * np.outer(places[0] == inside[0], places[1] == inside[1])
     range_m = picture.range_m[window]
     if rng.random() < 0.35:  # Real depth can say less of a fruit's shape than any simulated camera's.
-        range_m = range_m.max() + 0.08 * clouds(rng, rng.integers(3, 10))
+        range_m = range_m.max() + 0.08 * clouds(rng, 3, 10)
     ids = example.fruit_id[window] * (cover > 0)
-    rgb = _polished(rng, picture.rgb[window], ids, example, places)
-    rgb = rephotographed(rng, recoloured(rng, rgb, 1.6) / np.float32(255), cover > 0)
+    polished = _polished(rng, picture.rgb[window], ids, example, places)
+    rgb = rephotographed(rng, recoloured(rng, polished, 1.6) / np.float32(255), cover > 0)
     image = np.concatenate([rgb, [range_m, cover, example.pixel_m[window]]])
 
     ids = ids[::STRIDE, ::STRIDE]

@@ -88,7 +88,7 @@ def _look(picture: Picture, lens: Lens, network: SnapshotNet) -> Maps:
     images = torch.from_numpy(layers.astype(np.float32))[None]
     views = [_view(images, network, zoom, mirrored) for zoom, mirrored in VIEWS]
     middle, fruit, *rest = (torch.stack(each) for each in zip(*views, strict=True))
-    return Maps(middle.sigmoid().mean(dim=0).logit(), fruit.sigmoid().mean(dim=0).logit(), *(x.mean(dim=0) for x in rest))
+    return Maps(*(x.sigmoid().mean(dim=0).logit() for x in (middle, fruit)), *(x.mean(dim=0) for x in rest))
 
 
 def _view(images: Tensor, network: SnapshotNet, zoom: float, mirrored: bool) -> Maps:

@@ -30,9 +30,9 @@ def rephotographed(rng: Generator, rgb: Floats, seen: Bools) -> Floats:
     warp = np.indices(seen.shape) + rng.uniform(0, 0.9) * np.stack([clouds(rng, 14), clouds(rng, 14)])
     weight, *channels = (ndimage.map_coordinates(x * seen, warp, np.float32, 1) for x in (1.0, *rgb.transpose(2, 0, 1)))
     rgb = np.where(weight > 0.05, np.stack(channels) / (weight + 1e-6), rgb.transpose(2, 0, 1))
-    shade = np.tanh(rng.uniform(1, 5) * clouds(rng, rng.integers(3, 20))) * rng.uniform(0, 0.55)
+    shade = np.tanh(rng.uniform(1, 5) * clouds(rng, 3, 20)) * rng.uniform(0, 0.55)
     rgb = rgb * np.exp(shade * rng.normal(1, 0.2, (3, 1, 1)) + rng.uniform(0, 0.12) * clouds(rng, 40))
-    rgb *= 1 + rng.random() * np.maximum(clouds(rng, rng.integers(20, 40)) - 0.5, 0) * rng.uniform(0.7, 1.3, (3, 1, 1))
+    rgb *= 1 + rng.random() * np.maximum(clouds(rng, 20, 40) - 0.5, 0) * rng.uniform(0.7, 1.3, (3, 1, 1))
     if rng.random() < 0.3:
         rgb += rng.uniform(0, 0.25, (3, 1, 1)) * np.maximum(0.5 + clouds(rng, 3), 0) * rng.random() * (1 - rgb)
     rgb = rgb * (rgb.mean(axis=0) / ((rgb * seen).mean() / seen.mean().clip(0.01) + 0.02)).clip(0.05) ** rng.uniform(
@@ -45,7 +45,8 @@ def rephotographed(rng: Generator, rgb: Floats, seen: Bools) -> Floats:
     return np.clip(rgb + rng.uniform(0, 0.012) * rng.standard_normal(rgb.shape, np.float32), 0, 1)
 
 
-def clouds(rng: Generator, across: int) -> Floats:
+def clouds(rng: Generator, fewest: int, most: int = 0) -> Floats:
     """Smooth noise with so many blotches across a crop."""
+    across = int(rng.integers(fewest, most)) if most else fewest
     weights = np.maximum(1 - np.abs(np.linspace(0, across - 1, CROP_PX)[:, None] - np.arange(across)), 0)
     return (weights @ rng.standard_normal((across, across)) @ weights.T).astype(np.float32)

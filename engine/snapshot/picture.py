@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from engine.arrays import Bools, Bytes, Floats, unit
+from engine.arrays import Bools, Bytes, Floats, Ints, unit
 
 PIXEL_M = 0.004  # at the fruit's usual range
 
@@ -31,7 +31,7 @@ class Lens:
 
     def shows(self, xyz_m: Floats) -> Bools:
         at_px = self.project(xyz_m)[0]
-        return ((at_px >= 0) & (at_px <= self.size_px)).all(axis=1)
+        return np.all((at_px >= 0) & (at_px <= self.size_px), axis=1)
 
     def project(self, xyz_m: Floats) -> tuple[Floats, Floats]:
         """The (N, 2) line and column of each point, and its (N,) range."""
@@ -44,7 +44,7 @@ class Lens:
         half = (at_px + self.corner) * self.pixel / 2
         return unit(np.column_stack([2 * half, 1 - np.square(half).sum(axis=1)])) @ self.axes
 
-    def pixel_m(self, at_px: Floats, range_m: Floats) -> Floats:
+    def pixel_m(self, at_px: Floats | Ints, range_m: Floats) -> Floats:
         """The width of a pixel at each place and range."""
         return range_m * self.pixel / (1 + np.square((at_px + self.corner) * self.pixel / 2).sum(axis=-1))
 

@@ -21,7 +21,7 @@ def find_viewpoint(xyz_m: Floats) -> Floats | None:
     probes = np.random.default_rng(0).choice(len(xyz_m), PROBES)
     # Points that are close in space give the rough direction; those close in the picture then give the exact place.
     distance_m, near = _neighbours(xyz_m, probes)
-    pairs = _Pairs(xyz_m, probes, near, np.quantile(distance_m[:, :1], 0.3))
+    pairs = _Pairs(xyz_m, probes, near, np.quantile(distance_m[:, :1], [0.3]))
     bearing, rise = (grid.ravel() for grid in np.meshgrid(np.radians(range(0, 360, 20)), [-0.35, 0, 0.35, 0.9]))
     directions = unit(np.column_stack([np.cos(bearing), np.sin(bearing), rise]))
     tried_m = np.median(xyz_m[probes], axis=0) + np.vstack([range_m * directions for range_m in TRIED_RANGES_M])
@@ -40,7 +40,7 @@ class _Pairs:
 
     def __init__(self, xyz_m: Floats, probes: Ints, near: Ints, gap_m: Floats) -> None:
         self._from_m = xyz_m[probes]
-        self._steps = (xyz_m[near] - xyz_m[probes, None]) / (np.asarray(gap_m)[..., None] + 1e-6)
+        self._steps = (xyz_m[near] - xyz_m[probes, None]) / (gap_m[..., None] + 1e-6)
         self._squares = np.square(self._steps).sum(axis=2)
         self._squares[self._squares == 0] = np.inf  # A point saved twice hides nothing.
 
