@@ -60,10 +60,10 @@ class Flag(StrEnum):
 OUT_OF_SEASON = (Flag.DORMANT, Flag.IN_BLOOM, Flag.FRUITLETS, Flag.NO_FRUIT_SEEN)
 WHY_UNCOUNTED = {
     Flag.TOO_SPARSE: "the points are too far apart to show fruit. Scan closer or more slowly, to a point every 10 mm",
-    Flag.DORMANT: "there are no leaves. Scan again in summer, once the fruit is 40 mm wide",
-    Flag.IN_BLOOM: "there is blossom, and no fruit yet. Scan again once the fruit is 40 mm wide",
-    Flag.FRUITLETS: "the fruit is too small to find reliably. Scan again once it is 40 mm wide",
-    Flag.NO_FRUIT_SEEN: "no fruit shows clearly. If there are fruitlets, scan again once they are 40 mm wide",
+    Flag.DORMANT: "there are no leaves. Scan again in summer, once the fruit is 50 mm wide",
+    Flag.IN_BLOOM: "there is blossom, and no fruit yet. Scan again once the fruit is 50 mm wide",
+    Flag.FRUITLETS: "the fruit is too small to find reliably. Scan again once it is 50 mm wide",
+    Flag.NO_FRUIT_SEEN: "no fruit shows clearly. If there are fruitlets, scan again once they are 50 mm wide",
     Flag.GLIMPSED: "it was only glimpsed, from afar or behind other trees. Scan its own row, from both sides",
 }
 

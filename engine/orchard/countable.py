@@ -20,7 +20,7 @@ BLOOM_SHARE = 0.12  # of the foliage has the colour of petals
 NEIGHBOURS = 7  # trees, its own self included, that show together what the season is
 SURE = 0.9  # confidence
 LEAST_SURE_PER_M2 = 0.2  # of foliage; curled leaves alone give fewer
-LEAST_DIAMETER_M = 0.034  # of fruit that has the colour of the leaves, or no colour
+LEAST_DIAMETER_M = 0.05  # of fruit that has the colour of the leaves, or no colour
 
 
 def is_too_sparse(density: Ints) -> bool:

@@ -103,11 +103,12 @@ def look_for_fruit(
         seeds_m.append(seed_fruit(piece.votes))
         report((done := done + len(rows)) / len(scan.xyz_m))
     prediction = join(pieces)
-    return second_look(scan, prediction) or (prediction, find_candidates(prediction.votes, np.vstack(seeds_m)))
+    return prediction, find_candidates(prediction.votes, np.vstack(seeds_m))
 
 
 def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None]) -> Segmentation:
     prediction, candidates = look_for_fruit(scan, tiles, model, report)
+    prediction, candidates = second_look(scan, prediction) or (prediction, candidates)
     sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
     on_ground = sample_part == Part.GROUND
     ground = Ground(sample_m[on_ground])

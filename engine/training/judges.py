@@ -22,15 +22,16 @@ from engine.scan.tiles import split_into_tiles
 from engine.simulate.mixture import mixed_visit
 from engine.simulate.snapshots import take_snapshot
 from engine.simulate.truth import simulate
+from engine.snapshot.candidates import second_look
 from engine.training.crops import recoloured
 from engine.training.metrics import FRUIT_REACH_M
 
-FIRST_SEED = 5 * 10**8
+FIRST_SEED, SCANS = 5 * 10**8, 200
 STEPS, BATCH = 2500, 512
 Case = tuple[Source, Floats, Floats]  # cues; and the log of true over measured diameter, NaN for a false find
 
 
-def try_case(model: Model, number: int) -> Case:
+def try_scan(model: Model, number: int) -> list[Case]:
     """Every second is a snapshot; the rest are rows, of which some have no colour."""
     seed = FIRST_SEED + number
     if number % 2:
@@ -40,8 +41,10 @@ def try_case(model: Model, number: int) -> Case:
         snapshot = take_snapshot(seed)
         rgb = recoloured(np.random.default_rng(seed), snapshot.returns.rgb, 1.6)
         scan, fruit = Scan(snapshot.returns.xyz_m.astype(np.float32), rgb), snapshot.fruit
-    candidates = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)[1]
-    return candidates.source, candidates.cues, _growth(candidates, fruit[fruit.points > 0])
+    prediction, voted = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)
+    pictured = second_look(scan, prediction)
+    found = [voted, pictured[1]] if pictured else [voted]
+    return [(each.source, each.cues, _growth(each, fruit[fruit.points > 0])) for each in found]
 
 
 def _growth(candidates: Candidates, fruit: pd.DataFrame) -> Floats:

@@ -16,6 +16,7 @@ from engine.scan.labelled import XYZ
 from engine.scan.tiles import split_into_tiles
 from engine.simulate.snapshots import take_snapshot
 from engine.snapshot import training
+from engine.snapshot.candidates import second_look
 from engine.snapshot.examples import make_example
 from engine.snapshot.finder import load_finder
 from engine.snapshot.picture import Lens
@@ -68,11 +69,10 @@ def test_a_snapshots_fruit_is_found_in_its_picture_and_labelled_in_space(snapsho
 
 
 def test_only_a_snapshot_with_colour_is_read_as_a_picture(scan, model):
-    tiles = split_into_tiles(scan.xyz_m)
+    prediction, _ = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)
 
-    sources = [look_for_fruit(each, tiles, model)[1].source for each in (scan, replace(scan, rgb=None))]
-
-    assert sources == [Source.PICTURES, Source.VOTES]
+    assert second_look(scan, prediction)[1].source == Source.PICTURES
+    assert second_look(replace(scan, rgb=None), prediction) is None
 
 
 def test_the_snapshot_network_trains_into_a_file_that_loads(tmp_path):
