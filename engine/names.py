@@ -106,6 +106,11 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+class Sampling(StrEnum):
+    FARTHEST = "farthest"
+    RANDOM = "random"
+
+
 DEFAULT_BLOCK = "My orchard"
 SCAN_SUFFIXES = (".las", ".laz", ".ply")
 OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from torch import nn
 
 from engine.errors import PomariumError
 from engine.haenet.model import Model, choose_device
@@ -14,8 +17,10 @@ from engine.haenet.network import Architecture, HaeNet
 
 SHIPPED = Path(__file__).parents[1] / "weights" / "haenet-fast.safetensors"
 
+Network = TypeVar("Network", bound=nn.Module)
 
-def save_weights(path: Path, network: HaeNet, command: str) -> None:
+
+def save_weights(path: Path, network: Any, command: str) -> None:
     """Replace the file in one step, in half precision, which halves its size and moves no count."""
     state = {name: x.half() if name.endswith("kernel") else x for name, x in network.state_dict().items()}
     unfinished = path.with_suffix(".part")
@@ -24,15 +29,17 @@ def save_weights(path: Path, network: HaeNet, command: str) -> None:
 
 
 def load_model(path: Path | None = None, device: str | None = None, backend: str | None = None) -> Model:
-    path, chosen = path or SHIPPED, choose_device(device)
+    chosen = choose_device(device)
+    network, version = read_weights(path or SHIPPED, "HAE-Net", lambda described: HaeNet(Architecture(**described)))
+    return Model.of(network, version, chosen, backend)
+
+
+def read_weights(path: Path, name: str, build: Callable[[dict[str, Any]], Network]) -> tuple[Network, str]:
+    """The network that `build` makes from the header, with the file's weights; and its version."""
     try:
         with safe_open(path, "pt") as file:
-            described = json.loads(file.metadata()["architecture"])
-            network = HaeNet(Architecture(**described))
-            network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            network = build(json.loads(file.metadata()["architecture"]))
+            network.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
     except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
-        raise PomariumError(
-            f"{path}: these are not HAE-Net weights. Use a file that `pomarium train` wrote."
-        ) from error
-    version = f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
-    return Model.of(network, version, chosen, backend)
+        raise PomariumError(f"{path}: these are not {name} weights. Use a file that `pomarium train` wrote.") from error
+    return network, f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"

@@ -18,7 +18,7 @@ PLASTIC = Paint((-30, 230), (0.5, 1), (0.6, 1))
 WHITE = Paint((0, 360), (0, 0.08), (0.8, 1))
 
 
-def _lines(start_m: Floats, end_m: Floats, step_m: float = 0.25) -> Floats:
+def lines(start_m: Floats, end_m: Floats, step_m: float = 0.25) -> Floats:
     nodes = int(np.linalg.norm(end_m - start_m, axis=1).max() / step_m) + 2
     return np.linspace(start_m, end_m, nodes, axis=1)
 
@@ -29,7 +29,7 @@ def posts(rng: Generator, feet_m: Floats, height_m: float, lean_deg: float) -> l
     leans = np.tan(np.radians([lean_deg, -lean_deg] if lean_deg else [0]))
     tops_m = np.concatenate([feet_m + height_m * np.array([0, lean, 1]) for lean in leans])
     tops_m[:, :2] += rng.normal(0, 0.04, (len(tops_m), 2))
-    timber = tubes(_lines(np.tile(feet_m, (len(leans), 1)), tops_m), radius_m, colour, Part.POLE)
+    timber = tubes(lines(np.tile(feet_m, (len(leans), 1)), tops_m), radius_m, colour, Part.POLE)
     if rng.random() < 0.6:
         return [timber]
     return [
@@ -53,7 +53,7 @@ def wires(rng: Generator, start_m: float, end_m: float, height_m: float, lean_de
     if lean_deg:
         across_m = np.concatenate([across_m, across_m * [-1, 1]])
     across_m = np.vstack([across_m, [0.07, rng.uniform(0.03, 0.5)]])
-    lines_m = _lines(np.insert(across_m, 0, start_m, axis=1), np.insert(across_m, 0, end_m, axis=1))
+    lines_m = lines(np.insert(across_m, 0, start_m, axis=1), np.insert(across_m, 0, end_m, axis=1))
     drip = [tubes(lines_m[-1:], 0.009, (0.1, 0.1, 0.1), Part.POLE)] if rng.random() < 0.5 else []
     return [tubes(lines_m[:-1], 0.00125, WIRE.draw(rng), Part.POLE), *drip]
 
@@ -61,7 +61,7 @@ def wires(rng: Generator, start_m: float, end_m: float, height_m: float, lean_de
 def stakes(rng: Generator, bases_m: Floats, height_m: float) -> Shapes:
     """A cane or thin pole beside each trunk."""
     feet_m = bases_m + rng.choice([-1, 1], bases_m.shape) * rng.uniform(0.03, 0.08, bases_m.shape) * [1, 1, 0]
-    return tubes(_lines(feet_m, feet_m + height_m * UP), rng.uniform(0.006, 0.02), POST.draw(rng), Part.POLE)
+    return tubes(lines(feet_m, feet_m + height_m * UP), rng.uniform(0.006, 0.02), POST.draw(rng), Part.POLE)
 
 
 def grass(rng: Generator, start_m: float, end_m: float, half_width_m: float, bare_m: float) -> Shapes:

@@ -58,7 +58,7 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
         grow_tree(rng, habit, base_m, side=1 if place % 2 else -1)
         for base_m, place in zip(_on_slope(bases_m, slope), places, strict=True)
     ]
-    trees = _dress(rng, plan, skeletons, cultivar)
+    trees = dress(rng, plan, skeletons, cultivar)
     height_m = max(tier.nodes_m[..., 2].max() - tiers[0].nodes_m[0, 0, 2] for tiers in skeletons for tier in tiers)
     length_m = gap_m * (plan.trees - (0 if plan.system is System.UFO else 1))
     row_gap_m, bare_strip_m = rng.uniform(*build.row_gap_m), rng.uniform(1, 1.5) * (rng.random() < 0.85)
@@ -67,13 +67,13 @@ def plant_row(rng: Generator, plan: RowPlan) -> Row:
     level = [
         furniture.grass(rng, -2, length_m + 2, row_gap_m / 2, bare_strip_m),
         furniture.windfalls(rng, bases_m, cultivar, fallen),
-        *_supports(rng, plan, habit, bases_m, length_m),
+        *supports(rng, plan, habit, bases_m, length_m),
     ]
     sloped = [replace(group, centre_m=_on_slope(group.centre_m, slope)) for group in level]
     spots_m = rng.choice(trees.centre_m, rng.poisson(plan.markers_per_tree * len(places)))
     markers = furniture.markers(rng, spots_m + rng.normal(0, 0.15, spots_m.shape))
     if plan.season:  # Drawn last, so that all else stays as it was.
-        trees = _dress(rng.spawn(plan.season)[-1], plan, skeletons, cultivar)
+        trees = dress(rng.spawn(plan.season)[-1], plan, skeletons, cultivar)
     shapes = Shapes.joined([trees, *sloped, *markers])
     shed = plan.dormant & (np.isin(shapes.part, (Part.LEAF, Part.FRUIT)) | _is_windfall(shapes))
     shapes = shapes.only(~shed & ~np.isin(shapes.tree_id, plan.felled))
@@ -88,7 +88,7 @@ def _on_slope(points_m: Floats, slope: Floats) -> Floats:
     return points_m + np.outer(points_m[:, :2] @ slope, [0, 0, 1])
 
 
-def _dress(rng: Generator, plan: RowPlan, skeletons: list[list[Tier]], cultivar: canopy.Cultivar) -> Shapes:
+def dress(rng: Generator, plan: RowPlan, skeletons: list[list[Tier]], cultivar: canopy.Cultivar) -> Shapes:
     build = BUILDS[plan.system]
     usual_crop = rng.uniform(*build.fruit) * plan.crop * plan.size**2
     if plan.system is System.UFO and cultivar.fruit_diameter_mm > 32:  # apples on a planar cordon
@@ -107,14 +107,14 @@ def _dress(rng: Generator, plan: RowPlan, skeletons: list[list[Tier]], cultivar:
     return Shapes.joined(groups)
 
 
-def _supports(rng: Generator, plan: RowPlan, habit: Habit, bases_m: Floats, length_m: float) -> list[Shapes]:
+def supports(rng: Generator, plan: RowPlan, habit: Habit, bases_m: Floats, length_m: float) -> list[Shapes]:
     staked = plan.system in (System.TALL_SPINDLE, System.CENTRAL_LEADER) and rng.random() < 0.35
-    supports = [furniture.stakes(rng, bases_m, rng.uniform(1.2, 3))] if staked else []
+    built = [furniture.stakes(rng, bases_m, rng.uniform(1.2, 3))] if staked else []
     if rng.random() < BUILDS[plan.system].trellis_chance:
         every = max(round(plan.post_gap_m / habit.tree_gap_m), 1)
         before = np.arange(rng.integers(min(every, plan.trees)) - 1, plan.trees, every)
         feet_m = np.outer((before + rng.uniform(0.25, 0.75, len(before))) * habit.tree_gap_m, [1, 0, 0])
         height_m = rng.uniform(2.4, 3.6)
-        supports += furniture.posts(rng, feet_m, height_m, habit.arm_lean_deg)
-        supports += furniture.wires(rng, -1, length_m + 1, height_m, habit.arm_lean_deg)
-    return supports
+        built += furniture.posts(rng, feet_m, height_m, habit.arm_lean_deg)
+        built += furniture.wires(rng, -1, length_m + 1, height_m, habit.arm_lean_deg)
+    return built

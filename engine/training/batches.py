@@ -3,30 +3,33 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
 
-from engine.simulate.mixture import mixed_visit
-from engine.simulate.truth import simulate
-from engine.training.crops import Batch, Scene, draw_batch, prepare_scene
+Scene = TypeVar("Scene")
+Batch = TypeVar("Batch")
 
 POOL_SCENES = 24  # that a worker draws from at any time
-VOXELS_PER_SCENE = 600_000  # drawn from the pool before its oldest scene is replaced
 FIRST_SEED = 10**9  # far above the seeds that people type, which stay unseen for evaluation
 
 
 @dataclass(frozen=True, eq=False)
-class Batches(Dataset[Batch]):
+class Batches(Dataset[Batch], Generic[Scene, Batch]):
     """Batch number n is always the same, so a resumed run sees what an unbroken one would."""
 
     scenes: list[Scene]  # if empty, scenes are simulated
     voxels: int
     seed: int
     workers: int  # processes; with none, each batch is drawn by the thread that trains on it
+    draw: Callable[[Generator, list[Scene], int], Batch]
+    simulate: Callable[[int], Scene]  # from a seed
+    voxels_per_scene: int  # drawn from the pool before its oldest scene is replaced
 
     def __getitem__(self, index: int) -> Batch:
-        return draw_batch(np.random.default_rng([self.seed, index]), self.scenes or self._pool(index), self.voxels)
+        return self.draw(np.random.default_rng([self.seed, index]), self.scenes or self._pool(index), self.voxels)
 
     def feed(self, numbers: range) -> Iterator[Callable[[], Batch]]:
         """For each number, a function that gives its batch. Workers run ahead, so that a GPU does not wait."""
@@ -39,10 +42,11 @@ class Batches(Dataset[Batch]):
         """Workers take batches in turn, so each has a lane of scenes that no other simulates."""
         lanes = max(self.workers, 1)
         turn, lane = divmod(index, lanes)
-        oldest = turn * self.voxels // VOXELS_PER_SCENE
-        return [_scene(FIRST_SEED * (1 + self.seed) + (oldest + n) * lanes + lane) for n in range(POOL_SCENES)]
+        oldest = turn * self.voxels // self.voxels_per_scene
+        first = FIRST_SEED * (1 + self.seed) + oldest * lanes + lane
+        return [_scene(self.simulate, first + n * lanes) for n in range(POOL_SCENES)]
 
 
 @lru_cache(maxsize=2 * POOL_SCENES)
-def _scene(seed: int) -> Scene:
-    return prepare_scene(simulate(mixed_visit(seed)).truth)
+def _scene(simulate: Callable[[int], Any], seed: int) -> Any:
+    return simulate(seed)

@@ -1,0 +1,1 @@
+"""DFSNet (Sensors, 2024): eight classes from sparse, colourless LiDAR."""
