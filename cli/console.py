@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from statistics import fmean
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+LOG_STEPS = 100
 
 # File and block names may hold brackets and colons, which Rich would otherwise read as styles and emoji.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -18,6 +21,22 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
         task = progress.add_task(label, total=1)
         yield lambda share: progress.update(task, completed=share)
+
+
+@contextmanager
+def training_log(steps: int) -> Iterator[Callable[[int, dict[str, float]], None]]:
+    """Yields a function that takes each step's losses, and prints their means now and then."""
+    recent: list[dict[str, float]] = []
+    with progress_bar("Training") as report:
+
+        def log(step: int, terms: dict[str, float]) -> None:
+            report(step / steps)
+            recent.append(terms)
+            if step % LOG_STEPS == 0:
+                out.print(f"step {step}", *(f" {name} {fmean(each[name] for each in recent):.3f}" for name in terms))
+                recent.clear()
+
+        yield log
 
 
 def describe_counts(trees: int, fruit: int | None) -> str:

@@ -26,11 +26,13 @@ def prune(
 
     with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, units, up) as arriving:
         from engine.haenet.weights import load_model
+        from engine.orchard.networks import dense_weights
         from engine.orchard.segment import segment_file
         from engine.pruning.results import plan_scan, write_pruning
         from engine.pruning.rules import Rules
 
-        found = segment_file(arriving, load_model(model, device), lambda share: report(share / 2))
+        loaded = load_model(dense_weights(model), device)
+        found = segment_file(arriving, loaded, lambda share: report(share / 2))
         pruning = plan_scan(found, Rules.of(system), lambda share: report(0.5 + share / 2))
         write_pruning(out, pruning, cloud=cloud)
     if not cloud and (out / "labelled.laz").exists():

@@ -49,6 +49,7 @@ def import_files(
     units: UnitsOption = None,
     up: UpOption = None,
     device: DeviceOption = None,
+    model: ModelOption = None,
 ) -> None:
     """Process files and store them. The same file twice changes nothing."""
     if (row is None and (first_tree is not None or reverse)) or (row is not None and len(files) > 1):
@@ -59,10 +60,11 @@ def import_files(
     from scheduler.details import Details, Start
     from scheduler.farm import own_farm
     from scheduler.importing import own_name
+    from scheduler.scans.intake import model_for_job
 
     start = None if row is None else Start(row, 1 if first_tree is None else first_tree, reverse)
     pairs = [(ours.strip(), theirs) for ours, _, theirs in (each.partition("=") for each in column or [])]
-    reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}
+    reading = dict(pairs), date_order, timezone, {theirs: ours for ours, theirs in pairs}, model_for_job(model)
     farm, failed = own_farm(), False
     trained = trained_blocks(farm)
     for path in files:
@@ -109,7 +111,8 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
     homes = " and ".join(f"{name} ({count})" for name, count in blocks.items()) if len(blocks) > 1 else None
     state = "Stored" if receipt.job_id else "Placed" if receipt.moved else "Nothing changed: it is already"
     where = homes or next(iter(blocks), scan["block"] or "the records")
-    console.print(f"{details.name}: {describe_counts(scan['tree_count'], scan['count'])}. {state} in {where}.")
+    used = f" Used {scan['network']}." * bool(receipt.job_id)
+    console.print(f"{details.name}: {describe_counts(scan['tree_count'], scan['count'])}. {state} in {where}.{used}")
 
 
 def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOption = None) -> None:

@@ -19,18 +19,18 @@ def segment(
     up: UpOption = None,
     device: DeviceOption = None,
 ) -> None:
-    """Count a scan's fruit into files. Nothing is stored in the database."""
+    """Count a scan's fruit, or a sparse map's trees, into files. Nothing is stored in the database."""
     from engine.scan.arriving import start_reading
 
     with progress_bar(f"Counting {scan.name}") as report, start_reading(scan, units, up) as arriving:
-        from engine.haenet.weights import load_model  # These take seconds, during which the file is read.
+        from engine.orchard.networks import find_in_file  # These take seconds, during which the file is read.
         from engine.orchard.results import write_results
-        from engine.orchard.segment import segment_file
 
-        found = segment_file(arriving, load_model(model, device), report)
+        found = find_in_file(arriving, model, device, report)
         write_results(out, found, cloud=cloud)
     if not cloud and (out / "labelled.laz").exists():  # It may hold a user's corrections, so it is not removed.
         err.print(f"{out / 'labelled.laz'} is from an earlier run, and its ids may not match the new tables.")
     for note in found.notes:
         err.print(f"{scan}: {note}")
-    console.print(f"{scan.name}: {describe_counts(len(found.trees), found.fruit_count)}. Results are in {out}")
+    counts = describe_counts(len(found.trees), found.fruit_count)
+    console.print(f"{scan.name}: {counts}. Used {found.network}. Results are in {out}")

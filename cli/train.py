@@ -10,22 +10,25 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from cli.console import out as console
-from cli.console import progress_bar
+from cli.console import progress_bar, training_log
+from cli.dfsnet import evaluate_on_maps, train_on_maps
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
-from engine.names import Preset
+from engine.names import Preset, Sampling
 
-LOG_STEPS = 100
 MOST_WORKERS = 24
 HAENET_STEPS = 6000
 
 
 class Network(StrEnum):
     HAENET = "haenet"
+    DFSNET = "dfsnet"
     EVALUATOR = "evaluator"
 
 
-NetworkOption = Annotated[Network, Option(help="haenet segments scans; evaluator judges prunings from sensors.")]
+NetworkOption = Annotated[
+    Network, Option(help="haenet segments scans; dfsnet, sparse maps; evaluator judges prunings from sensors.")
+]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -44,13 +47,17 @@ def train(
     seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
-    voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
-    batches: Annotated[int, Option(min=1, help="In a step. They run side by side.")] = 2,
-    learning_rate: Annotated[float, Option(min=0)] = 0.012,
+    voxels: Annotated[
+        int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000; for DFSNet, 7,680.")
+    ] = None,
+    batches: Annotated[int | None, Option(min=1, help="In a step, side by side. Default: 2; for DFSNet, 1.")] = None,
+    learning_rate: Annotated[float | None, Option(min=0, help="Default: 0.012; for DFSNet, 0.0009.")] = None,
     muon: Annotated[bool, Option("--muon/--adamw", help="The optimiser for the convolutions.")] = True,
     hfe: bool = True,
     cdag: bool = True,
     hcl: bool = True,
+    layers: Annotated[int, Option(min=1, max=8, help="DFSNet's Fus-Seg layers.")] = 3,
+    sampling: Annotated[Sampling, Option(help="How DFSNet picks its centroids.")] = Sampling.FARTHEST,
     seed: Annotated[int, Option(min=0)] = 0,
     workers: Annotated[
         int | None, Option(min=0, help="Processes that make batches. Default: on a GPU, one a core.")
@@ -60,7 +67,7 @@ def train(
     units: UnitsOption = None,
     up: UpOption = None,
 ) -> None:
-    """Train HAE-Net on labelled scans, or the pruning evaluator on simulated seasons or judged prunings."""
+    """Train HAE-Net or DFSNet on labelled scans, or the pruning evaluator on simulated seasons or judged prunings."""
     command = shlex.join(["pomarium", *sys.argv[1:]])
     if judged:
         if network != Network.EVALUATOR or out or scans or start_from or seasons or steps:
@@ -75,7 +82,12 @@ def train(
         console.print(f"Weights are in {train_on_seasons(out, seasons, steps, seed, command)}")
         return
 
-    import pandas as pd
+    if network == Network.DFSNET:
+        given = {"steps": steps, "points": voxels, "batches": batches, "learning_rate": learning_rate}
+        chosen_settings = given | {"preset": preset, "layers": layers, "sampling": sampling, "seed": seed}
+        train_on_maps(scans or [], chosen_settings, out, device, workers, start_from, command, units, up)
+        return
+
     import torch
 
     from engine.haenet.model import choose_device
@@ -88,22 +100,13 @@ def train(
     steps = steps or HAENET_STEPS
     voxels = voxels or (400_000 if on_gpu else 30_000)
     workers = on_gpu * min(torch.get_num_threads() - 1, MOST_WORKERS) if workers is None else workers
-    recipe = training.Recipe(preset, steps, voxels, batches, learning_rate, muon, hfe, cdag, hcl, seed)
+    learning_rate = training.Recipe.learning_rate if learning_rate is None else learning_rate
+    recipe = training.Recipe(preset, steps, voxels, batches or 2, learning_rate, muon, hfe, cdag, hcl, seed)
     with progress_bar("Reading") as report:
         for path in paths:
             scenes.append(prepare_scene(load_labelled(path, units, up)))
             report(len(scenes) / len(paths))
-    recent: list[dict[str, float]] = []
-    with progress_bar("Training") as report:
-
-        def log(step: int, terms: dict[str, float]) -> None:
-            report(step / steps)
-            recent.append(terms)
-            if step % LOG_STEPS == 0:
-                means = pd.DataFrame(recent).mean()
-                console.print(f"step {step}", *(f" {name} {mean:.3f}" for name, mean in means.items()))
-                recent.clear()
-
+    with training_log(steps) as log:
         weights = training.train(
             scenes, recipe, out, chosen, workers=workers, start_from=start_from, command=command, report=log
         )
@@ -122,6 +125,7 @@ def evaluate(
 ) -> None:
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
 
+    With --network dfsnet: accuracy, mIoU, tree F1 and the errors of height and canopy.
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
     """
     if bool(scans) == (network == Network.EVALUATOR):
@@ -131,10 +135,15 @@ def evaluate(
         return
 
     from engine.haenet.weights import load_model
+    from engine.orchard.networks import network_of, weights_named
     from engine.orchard.segment import segment_scan
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training.metrics import Tally
 
+    model = model and weights_named(model)
+    if network == Network.DFSNET or (model and network_of(model) == "dfsnet"):
+        evaluate_on_maps(scans, model, device, units, up)
+        return
     loaded, paths, tally = load_model(model, device), find_labelled(scans), Tally()
     with progress_bar("Evaluating") as report:
         for done, path in enumerate(paths, 1):

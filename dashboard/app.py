@@ -7,6 +7,7 @@ import streamlit as st
 from dashboard.views import (
     audit,
     blocks,
+    canopy,
     crop,
     exports,
     overview,
@@ -33,6 +34,7 @@ PAGES = {
     "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),
     "crop": (crop, "Forecast and thinning", "nutrition"),
+    "canopy": (canopy, "Canopy", "forest"),
     "tree": (tree, "Tree", "park"),
     "plan": (plan, "Pruning plan", "content_cut"),
     "audit": (audit, "Pruning audit", "fact_check"),
@@ -48,7 +50,7 @@ PAGES = {
     "system": (system, "System", "schedule"),
 }
 SECTIONS = {
-    "Crop": ["overview", "map", "crop", "tree"],
+    "Crop": ["overview", "map", "crop", "canopy", "tree"],
     "Pruning": ["plan", "audit", "scores", "pruning", "sensors"],
     "Records": ["scans", "surveys", "review", "blocks", "exports"],
     "Setup": ["settings", "system"],

@@ -34,7 +34,7 @@ class Measure:
         low, high = np.quantile(known, [0.02, 0.98]) if len(known) else (0, 0)
         if self.column == "change":
             return -max(-low, high, 1), max(-low, high, 1)
-        return low, max(high, low + (0.2 if self.unit in ("m", "pick", "load") else 2))
+        return low, max(high, low + (0.2 if self.unit in ("m", "m2", "m3", "pick", "load") else 2))
 
     def colours(self, values: pd.Series) -> Bytes:
         low, high = self.limits(values)
@@ -47,6 +47,11 @@ class Measure:
 
 
 SCORE = Measure("score", "Pruning score", fixed=(0, 1))
+CANOPY_MEASURES = {
+    "Canopy": Measure("canopy_volume_m3", "Canopy volume", "m3"),
+    "Leaf wall": Measure("leaf_wall_area_m2", "Leaf wall area", "m2"),
+    "Width": Measure("width_m", "Canopy width", "m"),
+}
 MEASURES = {
     "Count": Measure("count", "{Things} on the tree"),
     "Change": Measure("change", "Change in {things}", scale="coolwarm_r"),  # No change is grey, not hollow.
@@ -58,6 +63,7 @@ MEASURES = {
     "Height": Measure("height_m", "Height", "m"),
     "Trunk": Measure("trunk_diameter_mm", "Trunk diameter", "mm"),
     "Pruning score": SCORE,
+    "Canopy": CANOPY_MEASURES["Canopy"],
 }
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import urlencode
 
 import numpy as np
@@ -12,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from dashboard import data
+from dashboard import canopy_data, data
 from dashboard.colours import MEASURES
 from dashboard.units import unit
 from dashboard.wording import THINGS
@@ -69,6 +70,7 @@ def layer_routes(farm: Farm) -> list[Route]:
 
     return [
         Route("/layers/trees", as_json(trees)),
+        Route("/layers/canopy", as_json(partial(canopy_data.marks, farm))),
         Route("/layers/points/{name}/{tree_number:int}", as_json(points)),
         Route(SATELLITE_STYLE, satellite),
     ]

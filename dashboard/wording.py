@@ -13,6 +13,7 @@ FLAGS = {
     Flag.NO_TRUNK: "Trunk not seen: its place is estimated from the fruit",
     Flag.NO_GROUND: "No ground in the scan: the height is that of the part in view",
     Flag.TOO_SPARSE: "Not counted: the points are too far apart to show fruit",
+    Flag.SPARSE_MAP: "Not counted: a sparse map shows the tree, but not its fruit",
     Flag.DORMANT: "Not counted: the tree has no leaves",
     Flag.GLIMPSED: "Not counted: it was only glimpsed, from afar or behind other trees",
     Flag.PARTLY_SEEN: "Far less of it was seen than of its neighbours: it is small, or at the scan's edge",

@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Float, and_, delete, exists, func, insert, select, update
+from sqlalchemy import JSON, Connection, Float, and_, delete, exists, func, insert, select, update
 
 from db.connect import utc_now
 from db.frames import among, insert_rows, read, update_rows
@@ -61,9 +61,7 @@ def find_captures(conn: Connection, capture_ids: Iterable[int] | None = None, /,
 
 def listed(conn: Connection, sha256: str | None = None) -> pd.DataFrame:
     """Newest first, indexed by id, with the table's plain columns and the name of its `block`."""
-    plain = [
-        column for column in CaptureRow.__table__.c if column.name not in ("posts", "pose", "earth_pose", "options")
-    ]
+    plain = [column for column in CaptureRow.__table__.c if not isinstance(column.type, JSON)]
     query = select(*plain, BlockRow.name.label("block")).outerjoin(BlockRow).order_by(CaptureRow.id.desc())
     return read(conn, query.where(*[CaptureRow.sha256 == sha256] * bool(sha256))).set_index("id")
 

@@ -52,6 +52,16 @@ class Flag(StrEnum):
     PARTLY_SEEN = "partly_seen"
     NOT_FOUND = "not_found"
     OFF_GRID = "off_grid"
+    SPARSE_MAP = "sparse_map"
+
+
+class Spot(StrEnum):
+    """What a sparse map shows besides trees."""
+
+    GAP = "gap"
+    PERSON = "person"
+    SIGN = "sign"
+    OBJECT = "object"
 
 
 class Stage(StrEnum):
@@ -93,6 +103,10 @@ class Export(StrEnum):
     THINNING = "thinning"
     FORECAST = "forecast"
     ZONES = "zones"
+    CANOPY = "canopy"
+    SPRAY_ZONES = "spray-zones"
+    GAPS = "gaps"
+    OBSTACLES = "obstacles"
     REPORT = "report"
     LIMBS = "limbs"
     CUTS = "cuts"
@@ -106,11 +120,17 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+class ScanNetwork(StrEnum):
+    HAENET = "haenet"
+    DFSNET = "dfsnet"
+
+
 class Sampling(StrEnum):
     FARTHEST = "farthest"
     RANDOM = "random"
 
 
+CANOPY = ["width_m", "canopy_volume_m3", "leaf_wall_area_m2"]
 DEFAULT_BLOCK = "My orchard"
 SCAN_SUFFIXES = (".las", ".laz", ".ply")
 OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")

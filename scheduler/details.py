@@ -40,6 +40,7 @@ class Details:
     date_order: str | None = None
     timezone: str | None = None
     quantities: dict[str, str] = field(default_factory=dict)  # a logger's heading, and what it measures
+    model: str | None = None  # a network's name, or a file of weights; by default, the one that suits the scan
 
 
 def check_day(day: date, name: str) -> date:

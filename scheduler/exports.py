@@ -6,6 +6,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from db import captures, trees
+from engine.names import CANOPY
 from scheduler.crop.ledger import Ledger, read_ledger
 from scheduler.crop.tree_crop import with_crop
 from scheduler.farm import Farm
@@ -25,6 +26,7 @@ TREE_COLUMNS = [
         "remove",
         "model_version",
     ),
+    *CANOPY,
 ]
 CROP_NAMES = {"estimate": "fruit_estimate", "low": "fruit_low", "high": "fruit_high", "load": "fruit_per_cm2"}
 BY_HAND = {"hand_count": "counted_by_hand"}  # Under its own name, the file would read back as hand counts.

@@ -29,6 +29,8 @@ class Unit:
 UNITS = {  # metric, and US
     "": (Unit(""), Unit("")),
     "m": (Unit("m", digits=1), Unit("ft", 1 / 0.3048, 1)),
+    "m2": (Unit("m²", digits=1), Unit("ft²", 1 / 0.3048**2)),
+    "m3": (Unit("m³", digits=1), Unit("ft³", 1 / 0.3048**3)),
     "mm": (Unit("mm"), Unit("in", 1 / 25.4, 2)),
     "ha": (Unit("ha", digits=2), Unit("acres", 1 / 0.40468564224, 2)),
     "kg": (Unit("kg"), Unit("lb", 1 / 0.45359237)),

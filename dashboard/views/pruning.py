@@ -18,6 +18,7 @@ from engine.scoring.names import Result, Verdict
 from engine.scoring.update import OVER_PRUNED_CAP
 from engine.scoring.verdict import CRITERIA
 from scheduler.farm import Farm
+from scheduler.orchard.canopies import removed_by
 from scheduler.scores.cases import lacking
 from scheduler.scores.outlook import Outlook, outlook_of
 from scheduler.scores.prunings import judge_pruning
@@ -40,7 +41,7 @@ def show(farm: Farm) -> None:
         return
     blocks = data.all_blocks(farm)
     pruning = records(found.assign(block=found.block_id.map(blocks.name)))[0]
-    _heading(pruning)
+    _heading(pruning, data.ask(farm, removed_by, pruning["block_id"], pruning["tree_id"], pruning["day"]))
     follow_scores(farm, shown)
     if need := lacking(blocks).get(pruning["block_id"]):
         st.warning(f"{plain(pruning['block'])} is not scored until you give {need}.")
@@ -55,7 +56,7 @@ def show(farm: Farm) -> None:
         forms.change(farm, pruning_id, pruning)
 
 
-def _heading(pruning: dict[str, Any]) -> None:
+def _heading(pruning: dict[str, Any], canopy_share: float) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.title(f"Pruning of {plain(pruning['tree'] or pruning['block'])}", anchor=False)
         if pruning["tree_id"] and st.button("The tree", icon=":material/park:"):
@@ -63,8 +64,9 @@ def _heading(pruning: dict[str, Any]) -> None:
         if st.button("All prunings", icon=":material/arrow_back:"):
             widgets.go_to("scores")
     removed = pruning["removed_share"] is not None and f"{pruning['removed_share']:.0%} of the wood removed"
+    canopy = not math.isnan(canopy_share) and f"{canopy_share:.0%} of the canopy removed, by scans before and after"
     where = pruning["block"] if pruning["tree"] else "The whole block"
-    facts = where, day_text(pruning["day"]), pruning["crew"], removed, pruning["notes"]
+    facts = where, day_text(pruning["day"]), pruning["crew"], removed, canopy, pruning["notes"]
     st.caption(" · ".join(plain(fact) for fact in facts if fact))
 
 

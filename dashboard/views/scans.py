@@ -27,6 +27,7 @@ COLUMNS: dict[str, Any] = {
     "block": "Block",
     "day": "Scanned",
     "stage": "Stage",
+    "network": "Network",
     "tree_count": "Trees",
     "count": NumberColumn("Fruit seen", format="localized"),
     "points": NumberColumn("Points", format="localized"),

@@ -101,6 +101,11 @@ def _figures(farm: Farm, tree_id: int, seen: pd.Series) -> None:
     with st.container(horizontal=True):
         st.metric("Height", unit("m").text(seen.height_m), border=True)
         st.metric("Trunk diameter", unit("mm").text(seen.trunk_diameter_mm), border=True)
+    if pd.notna(seen.canopy_volume_m3):
+        st.write(
+            f"Its canopy is {unit('m').text(seen.width_m)} wide, with a volume of "
+            f"{unit('m3').text(seen.canopy_volume_m3)} and {unit('m2').text(seen.leaf_wall_area_m2)} of leaf wall."
+        )
     if pd.notna(seen.per_tree):
         st.write(
             f"The block's average is {figure(seen.per_tree)} {things} a tree."
@@ -131,6 +136,7 @@ def _history(history: pd.DataFrame) -> None:
         "fruit_diameter_mm": unit("mm").column("Fruit size"),
         "height_m": unit("m").column("Height"),
         "trunk_diameter_mm": unit("mm").column("Trunk"),
+        "canopy_volume_m3": unit("m3").column("Canopy"),
         "file": "File",
     }
     st.dataframe(table[list(columns)], column_config=columns, hide_index=True, placeholder="–")

@@ -51,6 +51,8 @@ def show(farm: Farm) -> None:
     if view.stage == Stage.FRUIT and trees["count"].count():
         label, address = "From these counts to a forecast and a thinning list", {"block": str(used.block_id.iloc[-1])}
         st.page_link(widgets.page("crop"), label=label, icon=":material/nutrition:", query_params=address)
+    elif trees.canopy_volume_m3.count():
+        st.page_link(widgets.page("canopy"), label="Canopy sizes, gaps and obstacles", icon=":material/forest:")
     url = trees_url(at, view, against, st.session_state["settings"].us_units)
     _map(trees, blocks, f"{url}&scores={trees.score.count()}_{trees.score.sum():.4f}", things, against)
     st.caption(_caption(trees, used))
@@ -99,6 +101,7 @@ def _totals(total: pd.Series, things: str, against: View | None) -> None:
 def _map(trees: pd.DataFrame, blocks: pd.DataFrame, url: str, things: str, against: View | None) -> None:
     offered = [name for name, each in MEASURES.items() if name == "Count" or trees[each.column].notna().any()]
     first = "Change" if against and "Change" in offered else "Count"
+    first = "Canopy" if "Canopy" in offered and not trees["count"].count() else first
     satellite = st.session_state["settings"].satellite and (trees.lon.notna() & ~trees.floating).any()
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -38,12 +38,14 @@ class CaptureRow(Base):
     units: Mapped[str | None]  # as the user gave them
     up: Mapped[str | None]
     points: Mapped[int | None]
+    network: Mapped[str | None]
     model_version: Mapped[str | None]
     tree_count: Mapped[int]
     count: Mapped[int | None]  # with fruit that no tree owns
     unowned: Mapped[int] = mapped_column(default=0)
     notes: Mapped[str] = mapped_column(default="")
     posts: Mapped[list[Any] | None]
+    spots: Mapped[list[Any] | None]  # the gaps and obstacles in a sparse map
     # Poses lead from east_m and north_m to longitude and latitude.
     earth_pose: Mapped[list[Any] | None]  # by its CRS
     pose: Mapped[list[Any] | None]  # once fitted to the known trees
@@ -52,7 +54,13 @@ class CaptureRow(Base):
     options: Mapped[list[Any] | None]  # the places that it could have
 
 
-class SightingRow(Traits, Base):
+class Canopy:
+    width_m: Mapped[float | None]  # across the row
+    canopy_volume_m3: Mapped[float | None]
+    leaf_wall_area_m2: Mapped[float | None]
+
+
+class SightingRow(Traits, Canopy, Base):
     """What one capture showed of one tree, or of the place where a known tree should be."""
 
     __tablename__ = "sightings"
@@ -121,7 +129,7 @@ class SurveyRow(Base):
     total: Mapped[int | None]
 
 
-class CountRow(Base):
+class CountRow(Canopy, Base):
     """A tree in a survey: its captures pooled, and its corrections applied."""
 
     __tablename__ = "counts"

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from engine.dfsnet.architecture import Architecture
-from engine.dfsnet.pyramid import Level
+from engine.dfsnet.moments import MOMENTS
+from engine.dfsnet.pyramid import FIRST_REACH_M, Level
 
 MAGNITUDE, WAVELENGTHS = 100.0, 1000.0  # μ and ν, which the paper leaves open, as in the Point-NN that it builds on
 SCENE_M = 5.0  # the size of one of the paper's scenes
-OFFSET_CHANNELS = 12
-FIRST_REACH_M = 0.2  # of a group of input points; it doubles at each stage
+OFFSET_CHANNELS = HEIGHT_CHANNELS = 12
+PIECE_POINTS = 2048
 
 
 def encode_positions(xyz: Tensor, channels: int, magnitude: float = MAGNITUDE, base: float = WAVELENGTHS) -> Tensor:
@@ -32,6 +33,11 @@ def spread_back(features: Tensor, level: Level, finer: Level) -> Tensor:
     """The centroids' features at the points of the level before, weighted by inverse squared distance."""
     weights = 1 / ((grouped(level.xyz_m, level.blend) - finer.xyz_m).square().sum(dim=2, keepdim=True) + 1e-4)
     return (grouped(features, level.blend) * (weights / weights.sum(dim=0)).to(features.dtype)).sum(dim=0)
+
+
+def pieces(points: int, training: bool) -> list[slice]:
+    """Runs of points that fit the processor's cache. Batch norm needs them all at once while it learns."""
+    return [slice(None)] if training else [slice(at, at + PIECE_POINTS) for at in range(0, points, PIECE_POINTS)]
 
 
 def dense(inputs: int, outputs: int) -> nn.Sequential:
@@ -90,12 +96,15 @@ class Abstraction(nn.Module):
         super().__init__()
         self.near, self.own = nn.Linear(inputs, outputs), nn.Linear(inputs, outputs, bias=False)
         self.offset = nn.Linear(OFFSET_CHANNELS, outputs, bias=False)
+        nn.init.normal_(self.offset.weight, std=0.35)  # or features would drown the geometry
         self.mix = dense(2 * outputs, outputs)
 
     def forward(self, features: Tensor, own: Tensor, rows: Tensor, code: Tensor) -> Tensor:
-        peak, mean = Pooling.apply(self.offset(code) + grouped(self.near(features), rows))
-        mixed: Tensor = self.mix(torch.cat([peak + self.own(own), mean], dim=1))
-        return mixed
+        near, mixed = self.near(features), []
+        for some in pieces(len(rows), self.training):
+            peak, mean = Pooling.apply(self.offset(code[:, some]) + grouped(near, rows[some]))
+            mixed.append(self.mix(torch.cat([peak + self.own(own[some]), mean], dim=1)))
+        return torch.cat(mixed)
 
 
 class LearnedAggregation(nn.Module):
@@ -105,7 +114,7 @@ class LearnedAggregation(nn.Module):
         super().__init__()
         widths = architecture.widths
         self.outputs = widths[0]
-        self.embed = dense(24, widths[0])
+        self.embeds = nn.ModuleList(dense(HEIGHT_CHANNELS + MOMENTS, width) for width in widths)
         self.downs = nn.ModuleList(Abstraction(a, b) for a, b in pairwise([widths[0], *widths]))
         self.arounds = nn.ModuleList(Abstraction(width, width) for width in widths[1:])
         self.narrows = nn.ModuleList(nn.Linear(b, a, bias=False) for a, b in pairwise(widths))
@@ -113,12 +122,16 @@ class LearnedAggregation(nn.Module):
         self.agains = nn.ModuleList(Abstraction(width, width) for width in widths[1:-1])
 
     def forward(self, height_m: Tensor, levels: list[Level]) -> Tensor:
-        heights = height_m[:, None].clamp(-1, 5) * height_m.new_tensor([1, 0.6, 0.35])
-        features, stages, codes = self.embed(encode_positions(heights, 24, 12, 50)), [], []
+        heights = encode_positions(
+            height_m[:, None].clamp(-1, 5) * height_m.new_tensor([1, 0.55, 0.3]), HEIGHT_CHANNELS, 7, 36
+        )
+        features, stages, codes = self.embeds[0](torch.cat([heights, levels[0].moments], dim=1)), [], []
         for depth, (finer, level) in enumerate(pairwise([levels[0], *levels])):
             own = features.index_select(0, level.own) if depth else features
             features = self.downs[depth](features, own, level.group, _code(finer, level, level.group, depth - 1))
             if depth:
+                heights = heights[level.own]
+                features = features + self.embeds[depth](torch.cat([heights, level.moments], dim=1))
                 codes.append(_code(level, level, level.peers, depth))
                 features = features + self.arounds[depth - 1](features, features, level.peers, codes[-1])
             stages.append(features)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from engine.dfsnet.aggregation import FixedAggregation, LearnedAggregation, dense
+from engine.dfsnet.aggregation import FixedAggregation, LearnedAggregation, dense, pieces
 from engine.dfsnet.architecture import CLASSES, Architecture
 from engine.dfsnet.pyramid import Level
 
@@ -57,9 +57,14 @@ class DfsNet(nn.Module):
     def forward(self, height_m: Tensor, levels: list[Level]) -> Output:
         """Label N points, given their (N,) heights above the ground and their pyramid."""
         local = self.aggregate(height_m, levels)
+        parts = [self._segment(local[some]) for some in pieces(len(local), self.training)]
+        *pre_labels, last = map(torch.cat, zip(*parts, strict=True))
+        logits, to_tree_m, doubt = torch.split(last.float(), [len(CLASSES), 2, 1], dim=1)
+        return Output(logits, pre_labels, to_tree_m / 2, doubt[:, 0] - 1)
+
+    def _segment(self, local: Tensor) -> list[Tensor]:
         features, pre_labels = self.narrow(local), [self.seg(local)]
         for layer in self.layers:
             features, labels = layer(features, pre_labels[-1])
             pre_labels.append(labels)
-        logits, to_tree_m, doubt = torch.split(self.head(features).float(), [len(CLASSES), 2, 1], dim=1)
-        return Output(logits, pre_labels, to_tree_m / 2, doubt[:, 0] - 1)
+        return [*pre_labels, self.head(features)]

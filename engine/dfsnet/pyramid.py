@@ -10,8 +10,10 @@ from torch import Tensor
 from engine.arrays import Floats
 from engine.dfsnet import kernels
 from engine.dfsnet.architecture import Architecture
+from engine.dfsnet.moments import moments
 from engine.names import Sampling
 
+FIRST_REACH_M = 0.2  # of a group of input points; it doubles at each stage
 BLENDED = 3  # centroids that each point's features are rebuilt from
 
 
@@ -24,6 +26,7 @@ class Level:
     group: Tensor  # (M, k), rows of the level before
     peers: Tensor  # (M, k), rows of this level
     blend: Tensor  # (N, BLENDED), rows of this level
+    moments: Tensor  # (M, MOMENTS), of the peers
 
     def to(self, device: torch.device) -> Self:
         return type(self)(*(getattr(self, field.name).to(device) for field in fields(self)))
@@ -46,4 +49,5 @@ def build_pyramid(xyz_m: Floats, architecture: Architecture) -> list[Level]:
         tree = kernels.build_tree(xyz_m)
         peers = kernels.nearest(*tree, xyz_m, peers.shape[1])
         levels.append((xyz_m, own, group, peers, kernels.nearest(*tree, finer_m, BLENDED)))
-    return [Level(*map(torch.from_numpy, level)) for level in levels]
+    shapes = (moments(level[0], level[3], FIRST_REACH_M * 2**depth) for depth, level in enumerate(levels))
+    return [Level(*map(torch.from_numpy, (*level, shape))) for level, shape in zip(levels, shapes, strict=True)]

@@ -1,9 +1,11 @@
 """DFSNet's weight files, and the network made ready to predict."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError, safe_open
 
 from engine.dfsnet.architecture import Architecture
 from engine.dfsnet.network import DfsNet
@@ -19,6 +21,12 @@ class SparseModel:
     version: str  # the file's name and the start of its SHA-256
     device: torch.device
     backend: str = "torch"
+
+
+def holds_dfsnet(path: Path) -> bool:
+    with suppress(OSError, SafetensorError), safe_open(path, "pt") as file:
+        return "narrow.0.weight" in file.keys()  # noqa: SIM118
+    return False
 
 
 def load_sparse_model(path: Path | None = None, device: str | None = None) -> SparseModel:

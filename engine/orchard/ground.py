@@ -12,11 +12,11 @@ REACH_M = 1.2
 
 
 class Ground:
-    def __init__(self, samples_m: Floats) -> None:
+    def __init__(self, samples_m: Floats, cell_m: float = CELL_M, least_samples: int = LEAST_SAMPLES) -> None:
         """From (S, 3) points on the soil and in the grass."""
         samples = pd.DataFrame(samples_m, columns=["x", "y", "z"])
-        cells = samples.groupby([samples.x // CELL_M, samples.y // CELL_M])
-        filled = cells.size() >= LEAST_SAMPLES
+        cells = samples.groupby([samples.x // cell_m, samples.y // cell_m])
+        filled = cells.size() >= least_samples
         self._cells = KDTree(cells[["x", "y"]].mean()[filled].to_numpy())
         self._soil_m = np.append(cells.z.quantile(0.15)[filled].to_numpy(), np.nan)
 

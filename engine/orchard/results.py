@@ -4,14 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
-from engine.orchard.segment import Segmentation
-from engine.scan.labelled import in_file_frame
+from engine.names import Spot
+from engine.orchard.inventory import Found, Inventory
+from engine.scan.labelled import XYZ, in_file_frame
 from engine.scan.write import write_labelled
 
 
-def summarise(found: Segmentation) -> dict[str, Any]:
+def summarise(found: Found) -> dict[str, Any]:
     scan = found.scan
     return {
+        "network": found.network,
         "model": found.model.version,
         "device": str(found.model.device),
         "backend": found.model.backend,
@@ -26,10 +28,14 @@ def summarise(found: Segmentation) -> dict[str, Any]:
     }
 
 
-def write_results(folder: Path, found: Segmentation, *, cloud: bool) -> None:
+def write_results(folder: Path, found: Found, *, cloud: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if cloud:
         write_labelled(folder / "labelled.laz", found.scan, found.labels)
-    for name, table in (("trees", found.trees), ("fruit", found.fruit)):
+    tables = {"trees": found.trees, "fruit": found.fruit}
+    if isinstance(found, Inventory):
+        gap = found.spots.kind == Spot.GAP
+        tables |= {"gaps": found.spots.loc[gap, XYZ], "obstacles": found.spots[~gap]}
+    for name, table in tables.items():
         in_file_frame(table, found.scan.frame).to_csv(folder / f"{name}.csv", index=False)
     (folder / "summary.json").write_text(json.dumps(summarise(found), indent=2) + "\n")

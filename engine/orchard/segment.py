@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from engine.haenet.model import Model
 from engine.haenet.predict import Prediction, join, predict_tiles
 from engine.names import Flag, Part
+from engine.orchard.canopies import CANOPY_PARTS, measure_canopies
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Crop, find_fruit, seed_fruit
 from engine.orchard.ground import Ground
@@ -41,6 +43,7 @@ class Segmentation:
     stand: Stand
     crop: Crop
     ground: Ground
+    network: ClassVar[str] = "HAE-Net"
 
     @property
     def fruit_count(self) -> int | None:
@@ -55,7 +58,7 @@ class Segmentation:
             TOO_SPARSE: self.too_sparse,
             NOTHING_FOUND: empty and not self.too_sparse,
             NO_GROUND: not empty and self.trees["flags"].str.contains(Flag.NO_GROUND).all(),
-            f"{self.scan.skipped_points:,} points had no valid coordinates and are left out.": self.scan.skipped_points,
+            skipped_note(self.scan): self.scan.skipped_points,
             "The scan has no colour, so fruit was found by its shape alone.": self.scan.rgb is None and len(self.fruit),
         }
         return [note for note, applies in notes.items() if applies]
@@ -71,6 +74,10 @@ class Segmentation:
         tree[fruit >= 0] = self.stand.of_fruit[fruit[fruit >= 0]]
         part = np.where((part == Part.FRUIT) & (fruit < 0), np.uint8(Part.LEAF), part)  # Its cluster was rejected.
         return Labels(part, (tree + 1).astype(np.uint32), (fruit + 1).astype(np.uint32))
+
+
+def skipped_note(scan: Scan) -> str:
+    return f"{scan.skipped_points:,} points had no valid coordinates and are left out."
 
 
 def segment_file(
@@ -102,6 +109,8 @@ def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Calla
     crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
     stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
     trees = measure_trees(scan, prediction, stand, ground)
+    canopy_m = sample_m[np.isin(sample_part, CANOPY_PARTS)]
+    trees = trees.join(measure_canopies(canopy_m, lambda rows: stand.crowns.owners(canopy_m[rows]), stand.place_m))
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
     fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)

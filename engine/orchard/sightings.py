@@ -8,6 +8,7 @@ from engine.haenet.predict import SAMPLE_STEP
 from engine.names import Flag, Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
+from engine.orchard.inventory import Found, Inventory
 from engine.orchard.likeness import LEANS
 from engine.orchard.poses import fit_affine
 from engine.orchard.rows import find_rows
@@ -30,7 +31,7 @@ def on_plan(table: pd.DataFrame, frame: Frame) -> pd.DataFrame:
     return in_file_frame(table, frame).assign(east_m=east_m, north_m=north_m, up_m=up_m)
 
 
-def earth_pose(found: Segmentation) -> Floats | None:
+def earth_pose(found: Found) -> Floats | None:
     """From the plan to longitude and latitude; None for a scan with no CRS."""
     corners_m = np.vstack([found.trees[XYZ].to_numpy(), np.eye(3)])
     lon_lat = found.scan.frame.to_lon_lat(corners_m)
@@ -39,8 +40,10 @@ def earth_pose(found: Segmentation) -> Floats | None:
     )
 
 
-def sightings(found: Segmentation) -> pd.DataFrame:
+def sightings(found: Found) -> pd.DataFrame:
     """The trees `on_plan`, with their LEANS, the surface `seen_m2`, and its share `cover` of a well-seen tree's."""
+    if isinstance(found, Inventory):  # A map shows every row alike, and no leader.
+        return on_plan(found.trees, found.scan.frame)
     trees, prediction, count = found.trees, found.prediction, len(found.trees)
     in_crown = np.isin(prediction.part[prediction.sample], CROWN_PARTS)
     owner = found.stand.crowns.owners(found.scan.xyz_m[prediction.sample[in_crown]]) + 1
@@ -77,7 +80,7 @@ def _leans_m(found: Segmentation) -> Floats:
     return np.reshape(leaders, (-1, len(LEANS)))
 
 
-def footprint(found: Segmentation) -> Footprint:
+def footprint(found: Found) -> Footprint:
     xyz_m, part = found.scan.xyz_m[found.prediction.sample], found.prediction.part[found.prediction.sample]
     cell = np.unique(cell_keys(xyz_m * np.array([1, 1, 0], np.float32), CELL_M), return_inverse=True)[1]
     middles_m = group_means(xyz_m[:, :2], cell)

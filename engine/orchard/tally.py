@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.names import Flag, Standing
+from engine.names import CANOPY, Flag, Standing
 from engine.orchard.pooling import PLACE, pool_fruit
 
 EAST_NORTH = PLACE[:2]
 LEAST_COVER = 0.45  # of a well-seen tree's surface, all files together
 ORPHAN_REACH_M = 1.5
-DOUBTS = [flag for flag in Flag if flag not in (Flag.DORMANT, Flag.NO_GROUND)]
+DOUBTS = [flag for flag in Flag if flag not in (Flag.DORMANT, Flag.NO_GROUND, Flag.SPARSE_MAP)]
 
 
 def tally_trees(trees: pd.DataFrame, sightings: pd.DataFrame, fruit: pd.DataFrame | None) -> pd.DataFrame:
@@ -26,9 +26,12 @@ def tally_trees(trees: pd.DataFrame, sightings: pd.DataFrame, fruit: pd.DataFram
     # The best view first: a clear one, then an empty place, a tree that stands but was not made out, and a glimpse.
     merit = np.select([found & clear & seen["count"].notna(), found & clear, seen.gone, ~found], [4, 3, 2, 1], 0)
     seen = seen.assign(merit=merit).sort_values(["merit", "seen_m2", "capture_id"], ascending=False)
-    best, views = seen.drop_duplicates("tree").set_index("tree"), seen[seen.merit >= 3].groupby("tree")
+    # A tree that a counting scan did not make out still gets fruit from it, and a map must not take that away.
+    inherits = seen.tree[(seen.merit == 1) & seen.capture_id.isin(seen.capture_id[seen.merit == 4])]
+    best = seen[~(seen["flags"].str.contains(Flag.SPARSE_MAP) & seen.tree.isin(inherits))]
+    best, views = best.drop_duplicates("tree").set_index("tree"), seen[seen.merit >= 3].groupby("tree")
     table = best[["capture_id", "number", "seen_m2", "cover", "fruit_diameter_mm"]].assign(
-        height_m=views.height_m.first(), trunk_diameter_mm=views.trunk_diameter_mm.first(), sizes_mm=None
+        **views[["height_m", "trunk_diameter_mm", *CANOPY]].first(), sizes_mm=None
     )
     if fruit is None:
         latest = seen[(seen.merit == 4) & (seen.capture_id == seen.tree.map(best.capture_id))]

@@ -19,9 +19,10 @@ class Tile:
     core: Bools  # (n,)
 
 
-def split_into_tiles(xyz_m: Floats, tile_points: int = TILE_POINTS) -> list[Tile]:
+def split_into_tiles(xyz_m: Floats, tile_points: int = TILE_POINTS, margin_m: float = MARGIN_M) -> list[Tile]:
     """Tiles with about equal numbers of points, in any layout of rows. The machine has no say in them."""
-    return _divide(xyz_m, Tile(np.arange(len(xyz_m), dtype=np.int32), np.ones(len(xyz_m), bool)), tile_points)
+    whole = Tile(np.arange(len(xyz_m), dtype=np.int32), np.ones(len(xyz_m), bool))
+    return _divide(xyz_m, whole, tile_points, margin_m)
 
 
 def tiles_on_arrival(arriving: Arriving, sweep: Sweep, tile_points: int = TILE_POINTS) -> Iterator[Tile]:
@@ -52,18 +53,18 @@ def tiles_on_arrival(arriving: Arriving, sweep: Sweep, tile_points: int = TILE_P
     yield from _divide(xyz_m, Tile(rows, along_m[rows] >= seam_m), tile_points)
 
 
-def _divide(xyz_m: Floats, whole: Tile, tile_points: int) -> list[Tile]:
+def _divide(xyz_m: Floats, whole: Tile, tile_points: int, margin_m: float = MARGIN_M) -> list[Tile]:
     tiles = -(-int(whole.core.sum()) // tile_points)
     parts = tiles + tiles % 2 if tiles > 1 else 1  # An even number suits paired cores.
-    return list(_split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M)) if tiles else []
+    return list(_split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M, margin_m)) if tiles else []
 
 
 def halve(xyz_m: Floats, tile: Tile) -> list[Tile]:
     """For a tile that does not fit in memory: its halves, even if they are mostly margin; or itself if tiny."""
-    return list(_split(xyz_m, tile, 2, MARGIN_M / 2))
+    return list(_split(xyz_m, tile, 2, MARGIN_M / 2, MARGIN_M))
 
 
-def _split(xyz_m: Floats, tile: Tile, parts: int, least_width_m: float) -> Iterator[Tile]:
+def _split(xyz_m: Floats, tile: Tile, parts: int, least_width_m: float, margin_m: float) -> Iterator[Tile]:
     step = len(tile.rows) // 20_000 + 1
     sample_m = xyz_m[tile.rows[::step][tile.core[::step]]]
     width_m = np.diff(np.quantile(sample_m, [0.02, 0.98], axis=0), axis=0)[0] if len(sample_m) else np.zeros(2)
@@ -74,8 +75,8 @@ def _split(xyz_m: Floats, tile: Tile, parts: int, least_width_m: float) -> Itera
     seam_m = round(float(np.quantile(sample_m[:, axis], first / parts)), 2)
     beyond_m = xyz_m[:, axis][tile.rows] - seam_m
     for near, own, share in (
-        (beyond_m < MARGIN_M, beyond_m < 0, first),
-        (beyond_m >= -MARGIN_M, beyond_m >= 0, parts - first),
+        (beyond_m < margin_m, beyond_m < 0, first),
+        (beyond_m >= -margin_m, beyond_m >= 0, parts - first),
     ):
         if (core := tile.core & own).any():
-            yield from _split(xyz_m, Tile(tile.rows[near], core[near]), share, least_width_m)
+            yield from _split(xyz_m, Tile(tile.rows[near], core[near]), share, least_width_m, margin_m)

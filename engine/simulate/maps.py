@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from engine.arrays import Floats, Ints, group_means
 from engine.names import Part, System
+from engine.orchard.canopies import CANOPY_PARTS, measure_canopies
 from engine.scan.cloud import Labels, Scan
 from engine.scan.labelled import XYZ, LabelledScan
 from engine.scan.thinning import cells_of
@@ -29,13 +30,14 @@ class Drive:
     seed: int = 0
     rows: int = 2
     thinning_m: float | None = None  # Default: drawn from THINNING_M.
+    level: bool = False  # with the rows along x, on flat ground
 
 
-def usual_drive(plan: RowPlan, seed: int, rows: int = 2, thinning_m: float | None = None) -> Drive:
+def usual_drive(plan: RowPlan, seed: int) -> Drive:
     """Rows of one system, at distances drawn from its range."""
     rng, build = np.random.default_rng([seed, 2]), BUILDS[plan.system]
     plan = replace(plan, tree_gap_m=plan.tree_gap_m or rng.uniform(*build.tree_gap_m))
-    return Drive(Plot(plan, rng.uniform(*build.row_gap_m)), seed, rows, thinning_m)
+    return Drive(Plot(plan, rng.uniform(*build.row_gap_m)), seed)
 
 
 def mixed_drive(seed: int, length_m: float = 7.0) -> Drive:
@@ -44,7 +46,8 @@ def mixed_drive(seed: int, length_m: float = 7.0) -> Drive:
     kind = rng.choice(["usual", "hedge", "young", "nursery"], p=[0.38, 0.25, 0.12, 0.25])
     shares = {"usual": [0.36, 0.18, 0.2, 0.12, 0.14], "nursery": [0.35, 0.35, 0, 0.3, 0]}
     system = list(System)[rng.choice(5, p=shares.get(kind, [0.4, 0.3, 0.3, 0, 0]))]
-    gap_m = rng.uniform(*{"hedge": (1.2, 3.2), "young": (0.8, 2), "nursery": (2, 4)}.get(kind, BUILDS[system].tree_gap_m))
+    gaps_m = {"hedge": (1.2, 3.2), "young": (0.8, 2), "nursery": (2, 4)}
+    gap_m = rng.uniform(*gaps_m.get(kind, BUILDS[system].tree_gap_m))
     plan = RowPlan(
         system,
         trees=max(round(length_m / gap_m) + 1, 3),
@@ -89,7 +92,8 @@ def full_map(drive: Drive) -> LabelledScan:
         tables.append(_tree_table(row, start_m))
         trees += len(row.skeletons)
     table = pd.concat(tables, ignore_index=True)
-    laid_m = _on_terrain(rng, np.vstack([table[XYZ].to_numpy(), *points]), gap_m)
+    laid_m = np.vstack([table[XYZ].to_numpy(), *points])
+    laid_m = laid_m if drive.level else _on_terrain(rng, laid_m, gap_m)
     table[XYZ] = laid_m[:trees]
     table.insert(0, "tree_id", np.arange(1, trees + 1))
     tree_id = np.concatenate(owners).astype(np.uint32)
@@ -116,10 +120,17 @@ def _commonest(cell: Ints, part: Ints) -> Ints:
     return rows
 
 
+def true_canopies(row: Row) -> pd.DataFrame:
+    """Each tree's sizes, from every one of its own leaves and twigs, in view or not."""
+    crowns = row.shapes.only(np.isin(row.shapes.part, CANOPY_PARTS) & (row.shapes.tree_id > 0))
+    places_m = np.array([tiers[0].nodes_m[0, 0, :2] for tiers in row.skeletons])
+    return measure_canopies(crowns.centre_m, lambda rows: crowns.tree_id[rows].astype(int) - 1, places_m)
+
+
 def _tree_table(row: Row, start_m: Floats) -> pd.DataFrame:
     bases_m = np.array([tiers[0].nodes_m[0, 0] for tiers in row.skeletons])
     top_m = pd.Series(row.shapes.centre_m[:, 2]).groupby(row.shapes.tree_id).max().to_numpy()[1:]
-    return pd.DataFrame(bases_m + start_m, columns=XYZ).assign(height_m=np.round(top_m, 2))
+    return pd.DataFrame(bases_m + start_m, columns=XYZ).assign(height_m=np.round(top_m, 2)).join(true_canopies(row))
 
 
 def _on_terrain(rng: Generator, xyz_m: Floats, row_gap_m: float) -> Floats:

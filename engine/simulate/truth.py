@@ -1,7 +1,7 @@
 """Simulate a scan, and write down what is really there."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from engine.arrays import Floats, group_means
 from engine.names import Sensor
 from engine.scan.cloud import Frame, Labels, Scan
 from engine.scan.labelled import XYZ, LabelledScan, save_labelled
+from engine.simulate.maps import Drive, simulate_map, true_canopies
 from engine.simulate.row import Row, RowPlan, plant_row
 from engine.simulate.scanning import Returns, scan_row
 from engine.simulate.sensors import draw_scanner
@@ -60,7 +61,7 @@ def simulate(visit: Visit, row: Row | None = None) -> Simulation:
     frame = Frame(np.array(visit.origin_m), crs=CRS.from_epsg(visit.epsg) if visit.epsg else None)
     scan = Scan((returns.xyz_m @ turn).astype(np.float32), returns.rgb if scanner.has_colour else None, frame)
     fruit, skeleton = _fruit_table(row, returns), _skeleton_table(row)
-    trees = _tree_table(row, fruit)
+    trees = _tree_table(row, fruit).join(true_canopies(row))
     trees, skeleton = (
         table[~table.tree_id.isin(visit.plan.felled)].reset_index(drop=True) for table in (trees, skeleton)
     )
@@ -130,11 +131,14 @@ def _columns(xyz_m: Floats) -> dict[str, Floats]:
     return dict(zip(XYZ, xyz_m.T, strict=True))
 
 
-def save_simulations(visits: dict[Path, Visit], report: Callable[[float], None]) -> int:
-    """Simulate each visit into its file, on every core. Returns the number of points written."""
+def save_simulations(visits: Mapping[Path, Visit | Drive], report: Callable[[float], None]) -> int:
+    """Simulate each visit or drive into its file, on every core. Returns the number of points written."""
 
     def save(path: Path) -> int:
-        simulation = simulate(visits[path])
+        if isinstance(visit := visits[path], Drive):
+            save_labelled(path, truth := simulate_map(visit))
+            return len(truth.scan.xyz_m)
+        simulation = simulate(visit)
         simulation.save(path)
         return len(simulation.truth.scan.xyz_m)
 

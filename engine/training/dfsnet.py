@@ -28,10 +28,10 @@ CLIP = 0.01  # Sophia-H's γ
 @dataclass(frozen=True)
 class SparseRecipe:
     preset: Preset = Preset.FAST
-    steps: int = 7000
-    points: int = 9216  # in a batch
+    steps: int = 6000
+    points: int = 7680  # in a batch
     batches: int = 1
-    learning_rate: float = 0.003  # the most that a weight moves in a step
+    learning_rate: float = 0.0009  # the most that a weight moves in a step
     layers: int = 3
     sampling: Sampling = Sampling.FARTHEST
     grouping: bool = True
@@ -68,7 +68,7 @@ def train_dfsnet(
         return losses(output, label, to_tree_m)
 
     # The library decays weights by its own learning rate, which is ours over CLIP.
-    sophia = SophiaH(network.parameters(), betas=(0.9, 0.99), weight_decay=0.05 * CLIP, p=CLIP, update_period=10**9)
+    sophia = SophiaH(network.parameters(), betas=(0.9, 0.99), weight_decay=0.2 * CLIP, p=CLIP, update_period=10**9)
     draw = partial(_draw, network.architecture)
     batches = Batches(scenes, recipe.points, recipe.seed, workers, draw, simulated_map, POINTS_PER_SCENE)
     save = partial(save_weights, weights, network, command)

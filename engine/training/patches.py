@@ -13,7 +13,7 @@ from engine.names import Part
 from engine.scan.labelled import LabelledScan
 from engine.simulate.maps import full_map, mixed_drive, thinned
 
-PATCH_POINTS = 3072
+PATCH_POINTS = 2560
 PATCH_GAP_M = 100.0
 SPACINGS_M = ((0.02, 0.07), (0.07, 0.12), (0.12, 0.17), (0.17, 0.22), (0.2, 0.27))
 

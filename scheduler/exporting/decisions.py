@@ -2,14 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-import numpy as np
 import pandas as pd
-import shapely
 from reportlab.platypus import Flowable, PageBreak
 
-from engine.crop.zones import zone_numbers, zone_shapes
 from engine.errors import PomariumError
-from engine.orchard.poses import apply, flatten, to_degrees
 from scheduler import printing
 from scheduler.crop import sheets
 from scheduler.crop.block_crop import BlockCrop
@@ -17,6 +13,7 @@ from scheduler.crop.hand_counts import draw_trees, sheet_of
 from scheduler.crop.report import report
 from scheduler.crop.summary import forecast_row
 from scheduler.exporting.scope import Scope
+from scheduler.exporting.zones import zones_of
 from scheduler.settings import read_settings
 
 TREE = ["block", "tree", "row", "position"]
@@ -63,19 +60,9 @@ def _placed(found: BlockCrop) -> pd.DataFrame:
 
 
 def _zones(found: BlockCrop, trees: pd.DataFrame) -> pd.DataFrame:
-    xy_m, on_earth = flatten(trees[["lon", "lat"]]), to_degrees(trees[["lon", "lat"]].iloc[0])
-    zone = zone_numbers(xy_m, trees.fruit.to_numpy(), found.settings.zones)
-    shapes = np.array(zone_shapes(xy_m, zone))
-    table = trees.groupby(zone).agg(trees=("fruit", "size"), fruit=("fruit", "mean"), remove=("remove", "mean"))
-    table = table.assign(rate_pct=100 * table.fruit / trees.fruit.mean()).round(1).reset_index(names="zone")
+    table = zones_of(trees, ["fruit", "remove"], found.settings.zones)
     table.insert(0, "block", found.block["name"])
-    return table.assign(
-        area_ha=(shapely.area(shapes) / 10_000).round(4),
-        calibrated=found.calibration is not None,
-        geometry=shapely.make_valid(
-            shapely.transform(shapes, lambda m: apply(on_earth, m)), method="structure", keep_collapsed=False
-        ),
-    )
+    return table.assign(calibrated=found.calibration is not None)
 
 
 def report_pdf(scope: Scope) -> bytes:

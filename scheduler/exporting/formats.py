@@ -29,6 +29,14 @@ SHORT_NAMES = {  # A shapefile's have ten letters at most.
     "fruit_per_cm2": "per_cm2",
     "model_version": "model",
     "diameter_mm": "fruit_mm",
+    "canopy_volume_m3": "canopy_m3",
+    "leaf_wall_area_m2": "wall_m2",
+    "canopy_m3_per_ha": "m3_per_ha",
+    "wall_m2_per_ha": "m2_per_ha",
+    "volume_before_m3": "before_m3",
+    "volume_after_m3": "after_m3",
+    "removed_share": "removed",
+    "beside_tree": "beside",
 }
 
 

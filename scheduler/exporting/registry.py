@@ -9,7 +9,7 @@ import pandas as pd
 
 from engine.errors import PomariumError
 from engine.names import Export
-from scheduler.exporting import decisions, formats, pruning, research
+from scheduler.exporting import canopy, decisions, formats, pruning, research
 from scheduler.exporting.scope import Scope
 from scheduler.exports import csv_parts, tree_table
 from scheduler.orchard.yields import View, survey_list
@@ -55,6 +55,10 @@ PRODUCTS = {
         "The trees to count by hand", decisions.hand_count_table, SHEETS + MAPS, decisions.hand_count_pdf
     ),
     Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", decisions.zone_table, MAPS),
+    Export.SPRAY_ZONES: Product("Zones of small and large canopy, to dose by", canopy.spray_zone_table, MAPS),
+    Export.CANOPY: Product("Each tree's canopy, and the share that pruning took", canopy.canopy_table, SHEETS + MAPS),
+    Export.GAPS: Product("The empty planting places that sparse maps show", canopy.gap_table, SHEETS + MAPS),
+    Export.OBSTACLES: Product("What stood in the alleys in the last sparse map", canopy.obstacle_table, SHEETS + MAPS),
     Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
     Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
     Export.CUTS: Product("Each planned cut, with its reason and the model version", pruning.cut_table),

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from db import blocks, surveys
 from engine.crop.seasons import best_counts, rank_surveys, season_of
-from engine.names import Stage, Standing
+from engine.names import CANOPY, Stage, Standing
 
 CROP = ["count", "fruit_diameter_mm"]
 
@@ -83,13 +83,14 @@ def tree_figures(conn: Connection, shown: pd.DataFrame, listed: pd.DataFrame, vi
     rows = surveys.counts_in(conn, wanted.index).join(wanted[["day", "season", "order", "rank"]], on="survey_id")
     chosen = rows if view.visit else speaking_rows(rows)
     table = shown.join(chosen.set_index("tree_id").astype({"doubtful": "boolean", "corrected": "boolean"}))
+    table[CANOPY] = rows.sort_values("order").groupby("tree_id")[CANOPY].last()  # A map may be newer than the count.
 
     # A tree that was found gone stays so until it is seen again, but felling it later does not undo its crop.
     words = surveys.ever_missing(conn).join(listed[~listed.withdrawn], on="survey_id", how="inner")
     until = words.block_id.map(wanted.groupby("block_id").order.max())
     last = words[words.order <= until].sort_values("order").drop_duplicates("tree_id", keep="last").set_index("tree_id")
     gone = table.index.isin(last.index[last.status == Standing.MISSING])
-    table.loc[gone, [*CROP, "height_m", "trunk_diameter_mm"]] = np.nan
+    table.loc[gone, [*CROP, *CANOPY, "height_m", "trunk_diameter_mm"]] = np.nan
     return table.assign(
         status=np.select([gone, table["count"].notna()], [Standing.MISSING, Standing.COUNTED], Standing.UNSCANNED),
         day=table.day.mask(gone, last.day.reindex(table.index)),

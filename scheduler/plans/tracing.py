@@ -26,6 +26,7 @@ STUB_M = 0.2  # A shorter limb has no angle to speak of.
 UNFIT = {
     Flag.GLIMPSED: "It was only glimpsed, from afar or behind other trees. Scan its own row.",
     Flag.TOO_SPARSE: "The points are too far apart to show its limbs. Scan closer or more slowly.",
+    Flag.SPARSE_MAP: "A sparse map does not show its limbs. Scan the tree from close by.",
 }
 NO_TRUNK = "Too little of its trunk is in view. Scan it bare, from both sides."
 FAILED = "Its scan could not be traced, and the log has the details. `pomarium recount` tries again."
@@ -37,6 +38,8 @@ def trace(
     farm: Farm, capture: pd.Series, seen: pd.DataFrame, system: System, report: Callable[[float], None]
 ) -> pd.DataFrame:
     """A row of the plans table for each of a capture's sightings, as far as it depends on the scan alone."""
+    if seen["flags"].str.contains(Flag.SPARSE_MAP).all():
+        return pd.DataFrame({"system": str(system), "why_none": UNFIT[Flag.SPARSE_MAP], "in_leaf": True}, seen.index)
     try:
         found = _labelled(farm, capture, lambda share: report(share / 2))
         survey = survey_scan(

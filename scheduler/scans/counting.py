@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,10 @@ from db import blocks, captures
 from db.frames import records
 from db.models.captures import Source
 from engine.errors import ScanError
-from engine.haenet.weights import SHIPPED, load_model
 from engine.names import DEFAULT_BLOCK, Flag, Stage
+from engine.orchard.inventory import Inventory
+from engine.orchard.networks import find_in_file
 from engine.orchard.previews import make_previews
-from engine.orchard.segment import segment_file
 from engine.orchard.sightings import earth_pose, footprint, on_plan, sightings
 from engine.orchard.tally import EAST_NORTH
 from engine.scan.arriving import start_reading
@@ -66,24 +65,31 @@ def recount_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callabl
 
 
 def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Findings:
-    path, weights = farm.given_file(request["sha256"]), Path(request.get("model") or SHIPPED)
+    path, model = farm.given_file(request["sha256"]), Path(request["model"]) if request.get("model") else None
     try:
         with start_reading(path, request["units"], request["up"]) as arriving:
-            model = _model(weights, weights.stat().st_mtime, request["device"])
-            found = segment_file(arriving, model, lambda share: report(0.8 * share))
+            # A recount covers many scans, and gives new weights only to those that their network suits.
+            insist = "capture_id" not in request
+            found = find_in_file(arriving, model, request["device"], lambda share: report(0.8 * share), insist=insist)
     except ScanError as error:  # The user knows the file by the name it came with.
         raise ScanError(str(error).replace(str(path), request["name"])) from error
     if found.trees.empty and found.fruit.empty:
         raise ScanError(f"{request['name']}: {found.notes[0]}")
     seen, covered, pose = sightings(found), footprint(found), earth_pose(found)
-    preview = farm.preview_file(request["sha256"], model.version)
+    preview = farm.preview_file(request["sha256"], found.model.version)
     with preview.with_suffix(".part").open("wb") as file:
         np.savez(file, allow_pickle=False, footprint=covered.cells, **make_previews(found))
     preview.with_suffix(".part").replace(preview)
-    keep_labels(farm, request, found)
+    spots = None
+    if isinstance(found, Inventory):
+        spots = records(on_plan(found.spots, found.scan.frame))
+    else:
+        keep_labels(farm, request, found)
     facts = {
         "points": len(found.scan.xyz_m),
-        "model_version": model.version,
+        "network": found.network,
+        "model_version": found.model.version,
+        "spots": spots,
         "tree_count": len(found.trees),
         "count": found.fruit_count,
         "unowned": int(found.fruit.tree_id.isna().sum()),
@@ -93,8 +99,3 @@ def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Finding
     }
     fruit = on_plan(found.fruit, found.scan.frame).rename(columns={"fruit_id": "number", "tree_id": "tree_number"})
     return Findings(facts, seen.rename(columns={"tree_id": "number", "fruit_count": "count"}), fruit)
-
-
-@lru_cache(maxsize=2)
-def _model(weights: Path, saved_at: float, device: str | None) -> Any:
-    return load_model(weights, device)

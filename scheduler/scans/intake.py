@@ -11,6 +11,7 @@ from db.frames import records
 from db.models.captures import Source
 from db.models.system import Status
 from engine.errors import PomariumError
+from engine.names import ScanNetwork
 from scheduler.details import Details, check_day
 from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
@@ -47,6 +48,15 @@ def submit_scan(farm: Farm, copy: Path, sha256: str, details: Details) -> Receip
     return Receipt(sha256)
 
 
+def model_for_job(model: Path | None) -> str | None:
+    """A network's name, or a path that holds for any worker."""
+    if model is None or str(model) in list(ScanNetwork):
+        return str(model) if model else None
+    if not model.is_file():
+        raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
+    return str(model.resolve())
+
+
 def queue_recount(
     farm: Farm, block: str | None, model: Path | None = None, device: str | None = None
 ) -> dict[int, str]:
@@ -57,9 +67,7 @@ def queue_recount(
             block_id = named_block(conn, block)
             showing = captures.that_found(conn, trees.of_block(conn, block_id).index)
             scans = scans[scans.block_id.isin([block_id]) | scans.index.isin(showing)]
-        if model is not None and not model.is_file():
-            raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
-        payload = {"model": model and str(model.resolve()), "device": device}
+        payload = {"model": model_for_job(model), "device": device}
         return {
             jobs.enqueue(conn, RECOUNT_SCAN, f"recount {key}", name, payload | {"capture_id": key}, priority=1): name
             for key, name in scans.name.items()

@@ -9,7 +9,7 @@ from engine.errors import PomariumError
 from engine.scan.cloud import Labels
 from engine.scan.labelled import XYZ, load_labelled
 from engine.scan.write import write_labelled
-from engine.training import batches
+from engine.training import batches, loop
 from engine.training import train as training
 from engine.training.crops import prepare_scene
 from engine.training.metrics import Tally
@@ -31,7 +31,7 @@ def test_training_lowers_the_loss(scenes, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(scenes, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_STEPS", 2)
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
     recipe = training.Recipe(steps=4, voxels=2000, batches=1)
 
     def interrupt(step, _):

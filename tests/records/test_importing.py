@@ -126,7 +126,7 @@ def test_removing_a_scan_leaves_nothing_and_it_can_be_imported_again(pomarium, e
 
 
 def test_an_import_that_is_cancelled_leaves_nothing_for_a_worker(pomarium, farm, row_file, monkeypatch):
-    monkeypatch.setattr("scheduler.scans.counting.segment_file", lambda *_: signal.raise_signal(signal.SIGINT))
+    monkeypatch.setattr("scheduler.scans.counting.find_in_file", lambda *_, **__: signal.raise_signal(signal.SIGINT))
 
     assert pomarium("import", row_file).code == 130
     assert not run_next(farm)

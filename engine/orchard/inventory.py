@@ -1,0 +1,116 @@
+"""From a sparse map to its trees, their canopies, the gaps in the rows and the obstacles in the alleys."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Floats, Ints
+from engine.dfsnet.predict import SparsePrediction, predict
+from engine.dfsnet.weights import SparseModel
+from engine.names import Flag, Part, Spot
+from engine.orchard.canopies import measure_canopies
+from engine.orchard.clusters import nearest
+from engine.orchard.ground import Ground
+from engine.orchard.obstacles import find_obstacles
+from engine.orchard.peaks import find_peaks
+from engine.orchard.planting import choose_trees
+from engine.orchard.segment import NO_GROUND, NOTHING_FOUND, Segmentation, skipped_note
+from engine.scan.cloud import Labels, Scan
+from engine.scan.labelled import XYZ
+from engine.scan.spacing import point_spacing_m
+
+TREE_PARTS = (Part.LEAF, Part.TRUNK)
+WIDEST_SPACING_M = 0.3  # between nearest points, which is about half the cell that a map was thinned to
+VOTE_REACH_M = 1.5
+GROUND_CELL_M = 0.35
+FRUIT_COLUMNS = ["fruit_id", "tree_id", *XYZ, "diameter_mm", "confidence"]
+NO_FRUIT = (
+    "DFSNet found the trees and measured their canopies, but it counts no fruit. "
+    "To show fruit, the points must be within about 15 mm of each other."
+)
+TOO_SPARSE = (
+    "The points are too far apart to show trees: thin the map to 25 cm at most. "
+    "If the file is not in metres, give its units, for example --units mm."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    """The tables are in the scan's local metres. Ids count from 1."""
+
+    scan: Scan
+    model: SparseModel
+    trees: pd.DataFrame  # as in `Segmentation`
+    spots: pd.DataFrame  # gaps and obstacles: kind, x, y, z, height_m, width_m
+    too_sparse: bool  # even for trees
+    prediction: SparsePrediction
+    ground: Ground
+    fruit_count: None = None
+    network: ClassVar[str] = "DFSNet"
+
+    @property
+    def fruit(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=FRUIT_COLUMNS, dtype=float)
+
+    @property
+    def notes(self) -> list[str]:
+        found = not self.trees.empty
+        notes = {
+            TOO_SPARSE: self.too_sparse,
+            NOTHING_FOUND: not found and not self.too_sparse,
+            NO_FRUIT: found,
+            NO_GROUND: found and self.trees["flags"].str.contains(Flag.NO_GROUND).all(),
+            skipped_note(self.scan): self.scan.skipped_points,
+        }
+        return [note for note, applies in notes.items() if applies]
+
+    @cached_property
+    def labels(self) -> Labels:
+        part, tree_id = self.prediction.part, np.zeros(len(self.prediction.part), np.uint32)
+        on_tree = np.isin(part, TREE_PARTS)
+        tree_id[on_tree] = 1 + nearest(self.prediction.tree_m[on_tree], self.trees[["x", "y"]].to_numpy(), VOTE_REACH_M)
+        return Labels(part, tree_id, np.zeros_like(tree_id))
+
+
+Found = Segmentation | Inventory
+
+
+def take_inventory(
+    scan: Scan, model: SparseModel, report: Callable[[float], None] = lambda share: None, tile_points: int | None = None
+) -> Inventory:
+    return inventory_from(scan, model, predict(scan.xyz_m, model, lambda share: report(0.9 * share), tile_points))
+
+
+def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction) -> Inventory:
+    spacing_m = point_spacing_m(scan.xyz_m)
+    too_sparse = spacing_m > WIDEST_SPACING_M
+    sample = prediction.sample[:0] if too_sparse else prediction.sample
+    xyz_m, part = scan.xyz_m[sample], prediction.part[sample]
+    ground = Ground(xyz_m[part == Part.GROUND], GROUND_CELL_M, least_samples=1)
+    on_tree = np.flatnonzero(np.isin(part, TREE_PARTS))
+    crown_m, votes_m, error_m = xyz_m[on_tree], prediction.tree_m[sample[on_tree]], prediction.error_m[on_tree]
+    place_m, gaps_m = choose_trees(*find_peaks(crown_m, votes_m, error_m))
+    trees = _measure(crown_m, part[on_tree], nearest(votes_m, place_m, VOTE_REACH_M), error_m, place_m, ground)
+    soil_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
+    gaps = pd.DataFrame(gaps_m, columns=["x", "y"]).assign(kind=str(Spot.GAP), z=soil_m)
+    spots = pd.concat([find_obstacles(xyz_m, part, ground), gaps], ignore_index=True)
+    return Inventory(scan, model, trees, spots, too_sparse, prediction, ground)
+
+
+def _measure(xyz_m: Floats, part: Ints, tree: Ints, error_m: Floats, place_m: Floats, ground: Ground) -> pd.DataFrame:
+    z_m = pd.Series(xyz_m[:, 2], dtype=float).groupby(tree)
+    low_m, top_m = (ends.reindex(range(len(place_m))) for ends in (z_m.min(), z_m.max()))
+    soil_m = pd.Series(ground.height_m(place_m))
+    base_m, leaves = soil_m.fillna(low_m), np.flatnonzero(part == Part.LEAF)
+    table = pd.DataFrame({"tree_id": np.arange(1, len(place_m) + 1), "x": place_m[:, 0], "y": place_m[:, 1]}).assign(
+        z=base_m,
+        height_m=(top_m - base_m).round(2),
+        trunk_diameter_mm=np.nan,
+        fruit_count=pd.array([None] * len(place_m), "Int64"),
+        flags=pd.array(np.where(soil_m.isna(), f"{Flag.NO_GROUND} {Flag.SPARSE_MAP}", Flag.SPARSE_MAP), "str"),
+    )
+    return table.join(measure_canopies(xyz_m[leaves], lambda rows: tree[leaves[rows]], place_m))
