@@ -46,7 +46,7 @@ def train(
     ] = False,
     seasons: SeasonsOption = None,
     preset: Preset = Preset.FAST,
-    steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Default: 6,000; DFSNet, 4,000; the evaluator, 8,000.")] = None,
     voxels: Annotated[
         int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000; for DFSNet, 7,680.")
     ] = None,

@@ -7,9 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
-from engine.arrays import Floats, Ints
-from engine.dfsnet.predict import SparsePrediction, predict
+from engine.arrays import Bools, Floats, Ints
+from engine.dfsnet.predict import Ballot, SparsePrediction, predict
 from engine.dfsnet.weights import SparseModel
 from engine.names import Flag, Part, Spot
 from engine.orchard.canopies import measure_canopies
@@ -22,11 +23,15 @@ from engine.orchard.segment import NO_GROUND, NOTHING_FOUND, Segmentation, skipp
 from engine.scan.cloud import Labels, Scan
 from engine.scan.labelled import XYZ
 from engine.scan.spacing import point_spacing_m
+from engine.scan.thinning import cells_of
 
 TREE_PARTS = (Part.LEAF, Part.TRUNK)
 WIDEST_SPACING_M = 0.3  # between nearest points, which is about half the cell that a map was thinned to
 VOTE_REACH_M = 1.5
 GROUND_CELL_M = 0.35
+LEADER_CHANCE = 0.15  # A bare tip looks much like a stake.
+CLEAR_VOTE = 0.5  # of the distance to the next tree
+COMPANY_M = 0.5
 FRUIT_COLUMNS = ["fruit_id", "tree_id", *XYZ, "diameter_mm", "confidence"]
 NO_FRUIT = (
     "DFSNet found the trees and measured their canopies, but it counts no fruit. "
@@ -86,26 +91,30 @@ def take_inventory(
 
 
 def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction) -> Inventory:
-    spacing_m = point_spacing_m(scan.xyz_m)
-    too_sparse = spacing_m > WIDEST_SPACING_M
-    sample = prediction.sample[:0] if too_sparse else prediction.sample
-    xyz_m, part = scan.xyz_m[sample], prediction.part[sample]
+    too_sparse = point_spacing_m(scan.xyz_m) > WIDEST_SPACING_M
+    xyz_m, part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
     ground = Ground(xyz_m[part == Part.GROUND], GROUND_CELL_M, least_samples=1)
-    on_tree = np.flatnonzero(np.isin(part, TREE_PARTS))
-    crown_m, votes_m, error_m = xyz_m[on_tree], prediction.tree_m[sample[on_tree]], prediction.error_m[on_tree]
-    place_m, gaps_m = choose_trees(*find_peaks(crown_m, votes_m, error_m))
-    trees = _measure(crown_m, part[on_tree], nearest(votes_m, place_m, VOTE_REACH_M), error_m, place_m, ground)
+    standing = (part != Part.GROUND) & (not too_sparse)
+    xyz_m, part, ballot = xyz_m[standing], part[standing], prediction.ballot.only(standing)
+    place_m, gaps_m = choose_trees(*find_peaks(xyz_m, part, ballot))
+    on_tree = np.isin(part, TREE_PARTS) | (ballot.trunk_chance > LEADER_CHANCE)
+    trees = _measure(xyz_m[on_tree], part[on_tree], ballot.only(on_tree), place_m, ground)
     soil_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
     gaps = pd.DataFrame(gaps_m, columns=["x", "y"]).assign(kind=str(Spot.GAP), z=soil_m)
-    spots = pd.concat([find_obstacles(xyz_m, part, ground), gaps], ignore_index=True)
+    spots = pd.concat([find_obstacles(xyz_m, part, ground, place_m), gaps], ignore_index=True)
     return Inventory(scan, model, trees, spots, too_sparse, prediction, ground)
 
 
-def _measure(xyz_m: Floats, part: Ints, tree: Ints, error_m: Floats, place_m: Floats, ground: Ground) -> pd.DataFrame:
-    z_m = pd.Series(xyz_m[:, 2], dtype=float).groupby(tree)
+def _measure(xyz_m: Floats, part: Ints, ballot: Ballot, place_m: Floats, ground: Ground) -> pd.DataFrame:
+    tree = nearest(ballot.tree_m, place_m, VOTE_REACH_M)
+    tree[~_in_company(xyz_m)] = -1
+    # A taller neighbour's shoots may vote either way, so the top is sought among the votes that leave no doubt.
+    two_m = KDTree(place_m).query(ballot.tree_m, 2)[0]
+    sure = two_m[:, 0] <= CLEAR_VOTE * two_m[:, 1]
+    z_m = pd.Series(xyz_m[sure, 2], dtype=float).groupby(tree[sure])
     low_m, top_m = (ends.reindex(range(len(place_m))) for ends in (z_m.min(), z_m.max()))
     soil_m = pd.Series(ground.height_m(place_m))
-    base_m, leaves = soil_m.fillna(low_m), np.flatnonzero(part == Part.LEAF)
+    base_m, leaves = soil_m.fillna(low_m), (part == Part.LEAF) & (tree >= 0)
     table = pd.DataFrame({"tree_id": np.arange(1, len(place_m) + 1), "x": place_m[:, 0], "y": place_m[:, 1]}).assign(
         z=base_m,
         height_m=(top_m - base_m).round(2),
@@ -113,4 +122,10 @@ def _measure(xyz_m: Floats, part: Ints, tree: Ints, error_m: Floats, place_m: Fl
         fruit_count=pd.array([None] * len(place_m), "Int64"),
         flags=pd.array(np.where(soil_m.isna(), f"{Flag.NO_GROUND} {Flag.SPARSE_MAP}", Flag.SPARSE_MAP), "str"),
     )
-    return table.join(measure_canopies(xyz_m[leaves], lambda rows: tree[leaves[rows]], place_m))
+    return table.join(measure_canopies(xyz_m[leaves], place_m))
+
+
+def _in_company(xyz_m: Floats) -> Bools:
+    """False for a stray: a point that is alone in its cube on both of two staggered grids."""
+    cubes = (cells_of(xyz_m + np.float32(shift_m), COMPANY_M)[0] for shift_m in (0, COMPANY_M / 2))
+    return np.any([np.bincount(cube)[cube] > 1 for cube in cubes], axis=0)

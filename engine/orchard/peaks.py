@@ -4,43 +4,67 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.spatial import KDTree
 
-from engine.arrays import Floats, group_means
+from engine.arrays import Floats, Ints, group_means
+from engine.dfsnet.predict import Ballot
+from engine.names import Part
 from engine.scan.thinning import cells_of
 
-CELL_M, BLUR_M, APART_M = 0.05, 0.09, 0.27
+CELL_M, BLUR_M, APART_M = 0.06, 0.08, 0.25
 SURE_M = 0.2  # A vote with this expected error counts half.
-CROWN_M, EVEN_M = 0.5, 0.2
-ODDS = np.array([1.0, 1.0, 0.0, 0.0])
+CUBE_M = 0.2
+FOOT_M, FOOT_VOTES = 0.7, 8  # Trunk below this height is worth so many leaves.
+CROWN_M, POST_M = 0.45, 0.15
+# Log odds for each unit of the signs that `describe_peaks` gives: a logistic regression on simulated maps.
+ODDS = np.array([1.0, 1.0, 0.0, 0.0, 0, 0, 0, 0, 0, 0])
+FLOORS = np.array([0.5, 0.1, 0.05, 1, 2, 4, 1, 0, 0])  # added to the signs, so that none has no log
 
 
-def find_peaks(xyz_m: Floats, votes_m: Floats, error_m: Floats) -> tuple[Floats, Floats]:
+def find_peaks(xyz_m: Floats, part: Ints, ballot: Ballot) -> tuple[Floats, Floats]:
     """(P, 2) places, and the log odds that a tree stands at each."""
-    place_m, signs = describe_peaks(xyz_m, votes_m, error_m)
+    place_m, signs = describe_peaks(xyz_m, part, ballot)
     return place_m, signs @ ODDS
 
 
-def describe_peaks(xyz_m: Floats, votes_m: Floats, error_m: Floats) -> tuple[Floats, Floats]:
-    cube = cells_of(xyz_m, EVEN_M)[0]
-    share = 1 / np.bincount(cube)[cube]  # A cube of canopy has one vote in all, however the map was thinned.
-    weight = share / (1 + (error_m / SURE_M) ** 2)
-    cells_m, (support, voters) = _gathered(votes_m, CELL_M, weight, share)
+def describe_peaks(xyz_m: Floats, part: Ints, ballot: Ballot) -> tuple[Floats, Floats]:
+    """The places, and for each the logs of its votes, its trunk, its foot, and the leaves and post that stand there."""
+    cube = cells_of(xyz_m, CUBE_M)[0]
+    share = 1 / np.bincount(cube)[cube]  # A cube has one vote in all, however the map was thinned.
+    leaf, pole = part == Part.LEAF, part == Part.POLE
+    trunk = share * ballot.trunk_chance
+    foot = trunk * (ballot.height_m < FOOT_M)
+    votes = share * leaf / (1 + (ballot.error_m / SURE_M) ** 2)
+    voters, feet = leaf | (ballot.trunk_chance > 0.05), foot > 0.01
+    cells_m, sums = _gathered(
+        np.vstack([ballot.tree_m[voters], xyz_m[feet, :2]]),
+        np.block([[votes[voters], 0 * foot[feet]], [trunk[voters], 0 * foot[feet]], [0 * votes[voters], foot[feet]]]),
+    )
+    support = np.array([1, 2, FOOT_VOTES]) @ sums
     first, second = KDTree(cells_m).query_pairs(APART_M, output_type="ndarray").T
     first, second = np.r_[first, second, : len(support)], np.r_[second, first, : len(support)]
     nearness = np.exp(-np.square(cells_m[first] - cells_m[second]).sum(axis=1) / (2 * BLUR_M**2))
     blur = coo_array((nearness, (first, second)), shape=(len(support),) * 2).tocsr()
     density = blur @ support
-    peaks = density > 0.3
-    peaks[first[(density[second] > density[first]) | ((density[second] == density[first]) & (second < first))]] = False
-    blur, density = blur[peaks], density[peaks]
-    place_m = blur @ (cells_m * support[:, None]) / density[:, None]
+    peaks, rank = density > 0.5, density.argsort().argsort()
+    peaks[first[rank[second] > rank[first]]] = False
+    place_m = blur[peaks] @ (cells_m * support[:, None]) / density[peaks, None]
 
-    plan_m, (canopy,) = _gathered(xyz_m[:, :2], 2 * CELL_M, share)
-    around = np.array([canopy[near].sum() for near in KDTree(plan_m).query_ball_point(place_m, CROWN_M)])
-    return place_m, np.column_stack(
-        [np.log([density, density / (around + 3), density / (blur @ voters)]).T, 0 * density + 1]
-    )
+    high = pole & (ballot.height_m > FOOT_M)
+    round_it = [
+        *_within(xyz_m[leaf], share[leaf], place_m, POST_M, CROWN_M, 2 * CROWN_M),
+        *_within(xyz_m[high], share[high], place_m, POST_M),
+    ]
+    rivals = _within(place_m, density[peaks], place_m, 3 * CROWN_M)[0] / density[peaks]
+    signs = np.column_stack([blur[peaks] @ sums.T, *round_it, density[peaks], rivals]) + FLOORS
+    return place_m, np.insert(np.log(signs), signs.shape[1], 1, axis=1)
 
 
-def _gathered(xy_m: Floats, cell_m: float, *weights: Floats) -> tuple[Floats, list[Floats]]:
-    cell = cells_of(np.pad(xy_m, ((0, 0), (0, 1))), cell_m)[0]
-    return group_means(xy_m, cell), [np.bincount(cell, each) for each in weights]
+def _gathered(xy_m: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The middles of the cells that hold some points, and the (W, cells) sums of their (W, N) weights."""
+    cell = cells_of(np.pad(xy_m, ((0, 0), (0, 1))), CELL_M)[0]
+    return group_means(xy_m, cell), np.array([np.bincount(cell, each) for each in weights])
+
+
+def _within(xyz_m: Floats, weight: Floats, place_m: Floats, *reaches_m: float) -> list[Floats]:
+    cells_m, (sums,) = _gathered(xyz_m[:, :2], weight[None])
+    near = KDTree(place_m).sparse_distance_matrix(KDTree(cells_m), max(reaches_m), output_type="ndarray")
+    return [np.bincount(near["i"], sums[near["j"]] * (near["v"] <= m), len(place_m)) for m in reaches_m]

@@ -109,8 +109,7 @@ def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Calla
     crop = find_fruit(prediction.votes, np.vstack(seeds_m), ground)
     stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
     trees = measure_trees(scan, prediction, stand, ground)
-    canopy_m = sample_m[np.isin(sample_part, CANOPY_PARTS)]
-    trees = trees.join(measure_canopies(canopy_m, lambda rows: stand.crowns.owners(canopy_m[rows]), stand.place_m))
+    trees = trees.join(measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     countable = np.append(trees.fruit_count.notna(), not too_sparse)[stand.of_fruit]
     fruit = _fruit_table(crop, stand)[countable].reset_index(drop=True)

@@ -121,10 +121,11 @@ def _commonest(cell: Ints, part: Ints) -> Ints:
 
 
 def true_canopies(row: Row) -> pd.DataFrame:
-    """Each tree's sizes, from every one of its own leaves and twigs, in view or not."""
-    crowns = row.shapes.only(np.isin(row.shapes.part, CANOPY_PARTS) & (row.shapes.tree_id > 0))
+    """Each tree's sizes, from every leaf and twig, in view or not."""
+    crowns = row.shapes.only(np.isin(row.shapes.part, CANOPY_PARTS))
     places_m = np.array([tiers[0].nodes_m[0, 0, :2] for tiers in row.skeletons])
-    return measure_canopies(crowns.centre_m, lambda rows: crowns.tree_id[rows].astype(int) - 1, places_m)
+    rims_m = crowns.centre_m[:, None] + np.concatenate([crowns.axes_m, -crowns.axes_m], axis=1) * 0.7
+    return measure_canopies(rims_m.reshape(-1, 3), places_m)
 
 
 def _tree_table(row: Row, start_m: Floats) -> pd.DataFrame:

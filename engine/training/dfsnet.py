@@ -28,7 +28,7 @@ CLIP = 0.01  # Sophia-H's γ
 @dataclass(frozen=True)
 class SparseRecipe:
     preset: Preset = Preset.FAST
-    steps: int = 6000
+    steps: int = 4000
     points: int = 7680  # in a batch
     batches: int = 1
     learning_rate: float = 0.0009  # the most that a weight moves in a step

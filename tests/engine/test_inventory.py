@@ -42,9 +42,9 @@ def test_a_round_crown_has_the_volume_of_its_cylinder_and_two_walls():
     xyz_m = np.random.default_rng(0).uniform([-1, -1, 1], [1, 1, 4], (30_000, 3))
     xyz_m = xyz_m[np.hypot(*xyz_m[:, :2].T) < 1]
 
-    sizes = measure_canopies(xyz_m, np.zeros_like, np.array([[0, 0], [1.5, 0]]))
+    sizes = measure_canopies(xyz_m, np.array([[0, 0], [5, 0]]))
 
-    assert sizes.iloc[0].tolist() == pytest.approx([2, np.pi * 3, 2 * 3 * 1.5], rel=0.1)
+    assert sizes.iloc[0].tolist() == pytest.approx([2, np.pi * 3, 2 * 3 * 2], rel=0.1)
     assert sizes.iloc[1].isna().all()
 
 
