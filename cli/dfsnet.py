@@ -6,7 +6,7 @@ from typing import Any
 
 from cli.console import out as console
 from cli.console import progress_bar, training_log
-from engine.names import Units, Up
+from engine.names import Scale, Up
 
 GPU_WORKERS = 4
 
@@ -19,7 +19,7 @@ def train_on_maps(
     workers: int | None,
     start_from: Path | None,
     command: str,
-    units: Units | None,
+    units: Scale | None,
     up: Up | None,
 ) -> None:
     from engine.haenet.model import choose_device
@@ -42,14 +42,14 @@ def train_on_maps(
 
 
 def evaluate_on_maps(
-    scans: list[Path], weights: Path | None, device: str | None, units: Units | None, up: Up | None
+    scans: list[Path], weights: Path | None, device: str | None, units: Scale | None, up: Up | None
 ) -> None:
     from engine.dfsnet.weights import load_sparse_model
     from engine.orchard.inventory import take_inventory
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training.map_metrics import MapTally
 
-    model, paths, tally = load_sparse_model(weights, device), find_labelled(scans), MapTally()
+    model, paths, tally = load_sparse_model(weights, device), find_labelled(scans, "val"), MapTally()
     with progress_bar("Evaluating") as report:
         for done, path in enumerate(paths, 1):
             truth = load_labelled(path, units, up)
