@@ -96,10 +96,12 @@ def compare(scenes: Scenes, unseen: Scenes, recipe: SparseRecipe) -> None:
         )
 
 
-def main(steps: int = 200, points: int = 5120, scenes: int = 24, unseen: int = 20) -> None:
+def main(steps: int = 150, points: int = 2560, scenes: int = 16, unseen: int = 8) -> None:
     known = [simulated_map(FIRST_SEED + number) for number in range(scenes)]
     compare(
-        known, [simulated_map(920_000 + number) for number in range(unseen)], SparseRecipe(steps=steps, points=points)
+        known,
+        [simulated_map(FIRST_SEED + scenes + number) for number in range(unseen)],
+        SparseRecipe(steps=steps, points=points),
     )
 
 

@@ -20,7 +20,7 @@ from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
 from engine.training.map_metrics import MapTally
 
-TREES = {System.OPEN_VASE: 5, System.CENTRAL_LEADER: 7, System.UFO: 8}
+TREES = {System.OPEN_VASE: 4, System.CENTRAL_LEADER: 5, System.UFO: 6}
 
 
 def score(name: str, scans: Iterable[LabelledScan]) -> None:
@@ -46,16 +46,16 @@ def compare(name: str, scans: Iterable[LabelledScan]) -> None:
         )
 
 
-def main(seed: int = 940_000, scenes: int = 40, repeats: int = 3) -> None:
+def main(seed: int = 940_000, scenes: int = 16, repeats: int = 1) -> None:
     score("mixed scenes", (simulate_map(mixed_drive(seed + number)) for number in range(scenes)))
-    plans = [RowPlan(system, TREES.get(system, 12)) for _, system in product(range(repeats), System)]
+    plans = [RowPlan(system, TREES.get(system, 10)) for _, system in product(range(repeats), System)]
     score("mapped rows", (simulate_map(usual_drive(plan, seed + number)) for number, plan in enumerate(plans)))
     visits = [Visit(plan, Sensor.MOBILE_LIDAR, seed + number) for number, plan in enumerate(plans)]
     score("mobile-lidar rows", (simulate(visit).truth for visit in visits))
-    for mm in (15, 25, 40):
-        short = [replace(visit, plan=replace(visit.plan, trees=5), spacing_m=mm / 1000) for visit in visits[:3]]
+    for mm in (20, 40):
+        short = [replace(visit, plan=replace(visit.plan, trees=4), spacing_m=mm / 1000) for visit in visits[:3:2]]
         compare(f"mobile-lidar at {mm} mm", (simulate(visit).truth for visit in short))
-    drives = [replace(usual_drive(plan, seed), thinning_m=0.05, rows=1) for plan in plans[:3]]
+    drives = [replace(usual_drive(plan, seed), thinning_m=0.05, rows=1) for plan in plans[:3:2]]
     compare("maps at 5 cm", map(simulate_map, drives))
 
 

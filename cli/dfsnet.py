@@ -9,6 +9,7 @@ from cli.console import progress_bar, training_log
 from engine.names import Scale, Up
 
 GPU_WORKERS = 4
+TUNING: dict[str, Any] = {"steps": 400, "learning_rate": 0.0002}
 
 
 def train_on_maps(
@@ -23,11 +24,13 @@ def train_on_maps(
     up: Up | None,
 ) -> None:
     from engine.haenet.model import choose_device
+    from engine.orchard.networks import weights_named
     from engine.scan.labelled import find_labelled, load_labelled
     from engine.training.dfsnet import SparseRecipe, train_dfsnet
     from engine.training.patches import prepare_map
 
-    recipe = SparseRecipe(**{name: value for name, value in settings.items() if value is not None})
+    start_from, given = start_from and weights_named(start_from), {k: x for k, x in settings.items() if x is not None}
+    recipe = SparseRecipe(**(TUNING | given if start_from else given))
     chosen, paths, scenes = choose_device(device), find_labelled(scans), []
     workers = GPU_WORKERS * (chosen.type == "cuda") if workers is None else workers
     with progress_bar("Reading") as report:

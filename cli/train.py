@@ -95,6 +95,8 @@ def train(
 
     if network == Network.DFSNET:
         given = {"steps": steps, "points": voxels, "batches": batches, "learning_rate": learning_rate}
+        if scans and not from_scratch and (preset, layers, sampling) == (Preset.FAST, 3, Sampling.FARTHEST):
+            start_from = start_from or Path(network)
         chosen_settings = given | {"preset": preset, "layers": layers, "sampling": sampling, "seed": seed}
         train_on_maps(scans or [], chosen_settings, out, device, workers, start_from, command, scaled(units, scale), up)
         return

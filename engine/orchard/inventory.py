@@ -17,7 +17,7 @@ from engine.orchard.canopies import measure_canopies
 from engine.orchard.clusters import nearest
 from engine.orchard.ground import Ground
 from engine.orchard.obstacles import find_obstacles
-from engine.orchard.peaks import find_peaks
+from engine.orchard.peaks import find_peaks, sums_within
 from engine.orchard.planting import choose_trees
 from engine.orchard.segment import NO_GROUND, NOTHING_FOUND, Segmentation, skipped_note
 from engine.scan.cloud import Labels, Scan
@@ -97,6 +97,7 @@ def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction)
     standing = (part != Part.GROUND) & (not too_sparse)
     xyz_m, part, ballot = xyz_m[standing], part[standing], prediction.ballot.only(standing)
     place_m, gaps_m = choose_trees(*find_peaks(xyz_m, part, ballot))
+    gaps_m = _open(gaps_m, place_m, xyz_m[part == Part.LEAF])
     on_tree = np.isin(part, TREE_PARTS) | (ballot.trunk_chance > LEADER_CHANCE)
     trees = _measure(xyz_m[on_tree], part[on_tree], ballot.only(on_tree), place_m, ground)
     soil_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
@@ -123,6 +124,14 @@ def _measure(xyz_m: Floats, part: Ints, ballot: Ballot, place_m: Floats, ground:
         flags=pd.array(np.where(soil_m.isna(), f"{Flag.NO_GROUND} {Flag.SPARSE_MAP}", Flag.SPARSE_MAP), "str"),
     )
     return table.join(measure_canopies(xyz_m[leaves], place_m))
+
+
+def _open(gaps_m: Floats, place_m: Floats, leaves_m: Floats) -> Floats:
+    """A place that is as leafy as the trees more likely holds one that was missed."""
+    if not len(gaps_m):
+        return gaps_m
+    (leaves,) = sums_within(leaves_m, np.ones(len(leaves_m)), np.vstack([gaps_m, place_m]), 0.25)
+    return gaps_m[leaves[: len(gaps_m)] <= 0.5 * np.median(leaves[len(gaps_m) :])]
 
 
 def _in_company(xyz_m: Floats) -> Bools:

@@ -15,7 +15,7 @@ CUBE_M = 0.2
 FOOT_M, FOOT_VOTES = 0.7, 8  # Trunk below this height is worth so many leaves.
 CROWN_M, POST_M = 0.45, 0.15
 # Log odds for each unit of the signs that `describe_peaks` gives: a logistic regression on simulated maps.
-ODDS = np.array([1.0, 1.0, 0.0, 0.0, 0, 0, 0, 0, 0, 0])
+ODDS = np.array([0.3, -0.7, 0.8, 0.1, 1.9, -2.1, -0.6, 1.4, -0.9, 1.0])
 FLOORS = np.array([0.5, 0.1, 0.05, 1, 2, 4, 1, 0, 0])  # added to the signs, so that none has no log
 
 
@@ -26,7 +26,11 @@ def find_peaks(xyz_m: Floats, part: Ints, ballot: Ballot) -> tuple[Floats, Float
 
 
 def describe_peaks(xyz_m: Floats, part: Ints, ballot: Ballot) -> tuple[Floats, Floats]:
-    """The places, and for each the logs of its votes, its trunk, its foot, and the leaves and post that stand there."""
+    """The places, and the logs of each one's signs.
+
+    Those are: its leaves' votes, its trunk's, its foot, the leaves within three reaches, any post, its whole
+    support, and that of its rivals beside its own. A last column of ones takes the base rate.
+    """
     cube = cells_of(xyz_m, CUBE_M)[0]
     share = 1 / np.bincount(cube)[cube]  # A cube has one vote in all, however the map was thinned.
     leaf, pole = part == Part.LEAF, part == Part.POLE
@@ -50,10 +54,10 @@ def describe_peaks(xyz_m: Floats, part: Ints, ballot: Ballot) -> tuple[Floats, F
 
     high = pole & (ballot.height_m > FOOT_M)
     round_it = [
-        *_within(xyz_m[leaf], share[leaf], place_m, POST_M, CROWN_M, 2 * CROWN_M),
-        *_within(xyz_m[high], share[high], place_m, POST_M),
+        *sums_within(xyz_m[leaf], share[leaf], place_m, POST_M, CROWN_M, 2 * CROWN_M),
+        *sums_within(xyz_m[high], share[high], place_m, POST_M),
     ]
-    rivals = _within(place_m, density[peaks], place_m, 3 * CROWN_M)[0] / density[peaks]
+    rivals = sums_within(place_m, density[peaks], place_m, 3 * CROWN_M)[0] / density[peaks]
     signs = np.column_stack([blur[peaks] @ sums.T, *round_it, density[peaks], rivals]) + FLOORS
     return place_m, np.insert(np.log(signs), signs.shape[1], 1, axis=1)
 
@@ -64,7 +68,8 @@ def _gathered(xy_m: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return group_means(xy_m, cell), np.array([np.bincount(cell, each) for each in weights])
 
 
-def _within(xyz_m: Floats, weight: Floats, place_m: Floats, *reaches_m: float) -> list[Floats]:
+def sums_within(xyz_m: Floats, weight: Floats, place_m: Floats, *reaches_m: float) -> list[Floats]:
+    """For each reach, the weight of the points that near to each place, in plan."""
     cells_m, (sums,) = _gathered(xyz_m[:, :2], weight[None])
     near = KDTree(place_m).sparse_distance_matrix(KDTree(cells_m), max(reaches_m), output_type="ndarray")
     return [np.bincount(near["i"], sums[near["j"]] * (near["v"] <= m), len(place_m)) for m in reaches_m]

@@ -64,7 +64,7 @@ def _may_be_labelled(path: Path) -> bool:
 
 
 def load_labelled(path: Path, units: Scale | None = None, up: Up | None = None) -> LabelledScan:
-    """Read what `save_labelled` or `segment` wrote, even once CloudCompare has saved it, a tile of HOPS, or X Y Z Label.
+    """Read what `save_labelled` or `segment` wrote, even once CloudCompare has saved it, or a published set's file.
 
     Without its tables, centres come from the points.
     """
