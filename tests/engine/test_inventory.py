@@ -44,7 +44,8 @@ def test_a_round_crown_has_the_volume_of_its_cylinder_and_two_walls():
 
     sizes = measure_canopies(xyz_m, np.array([[0, 0], [5, 0]]))
 
-    assert sizes.iloc[0].tolist() == pytest.approx([2, np.pi * 3, 2 * 3 * 2], rel=0.1)
+    # Without 2% at each end, a disc keeps 0.895 of its width, and a column 0.96 of its height.
+    assert sizes.iloc[0].tolist() == pytest.approx([1.79, np.pi * 3, 2 * 2.88 * 1.79], rel=0.1)
     assert sizes.iloc[1].isna().all()
 
 
