@@ -80,7 +80,7 @@ def simulated_scene(seed: int) -> Scene:
     return prepare_scene(simulate(mixed_visit(seed)).truth)
 
 
-def make_optimisers(network: HaeNet, recipe: Recipe) -> list[Optimizer]:
+def make_optimisers(network: torch.nn.Module, recipe: Recipe) -> list[Optimizer]:
     named = dict(network.named_parameters())
     kernels = [named.pop(name) for name in list(named) if recipe.muon and name.endswith(".kernel")]
     muon = [Muon(kernels, weight_decay=0.03, momentum=0.9, adjust_lr_fn="match_rms_adamw")] if kernels else []

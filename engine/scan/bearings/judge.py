@@ -11,6 +11,7 @@ from engine.scan.bearings.patch import Patch, take_patch
 from engine.scan.bearings.upright import AXES, find_up, floor_under, is_backdrop, sure_floor
 
 LEAST_POINTS = 500  # Fewer can show neither a tree nor how they lie.
+SCRAP_POINTS = 2000  # Nor can a few more, if they span less than a metre in any unit.
 LEVEL = np.cos(np.radians(5))
 # The heights, in a file's own numbers, that only one unit explains. Feet and inches have none: 10 could be an apple
 # tree in feet or a walnut in metres, and 120 a tree in inches or a sapling in centimetres.
@@ -41,12 +42,14 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
         return Bearings(units, up)
     if len(sample) < LEAST_POINTS or (patch := take_patch(sample)) is None:
         return Bearings(units, up, blank=True)
-    if said != UNSCALED and _is_bare_ground(patch, AXES[up or Up.Z]):
+    is_scrap = len(sample) < SCRAP_POINTS and patch.sides[2] < 1
+    if said != UNSCALED and (is_scrap or _is_bare_ground(patch, AXES[up or Up.Z])):
         return Bearings(units, up, blank=True)
     floors, level = find_floors(sample, patch), None
     rescaled = said not in (None, *Units)
     if up is None:
         floors = [floor for floor in floors if rescaled or not is_backdrop(floor, patch)]
+        floors = floors if rescaled else _without_outer_rows(floors, patch)
         up = find_up(patch, floors)
         # A cloud from photographs lies at any angle. So does its ground, where a hillside's would be near an axis.
         if (floor := sure_floor(floors)) and (up is None or (rescaled and floor.up @ AXES[up] < LEVEL)):
@@ -57,6 +60,15 @@ def take_bearings(sample: Floats, units: Scale | None, up: Up | None) -> Bearing
     axis = AXES[up] if level is None else level
     found, height = _units(patch, floor_under(floors, axis), axis)
     return Bearings(found if said is None and level is None else units, up, level, height)
+
+
+def _without_outer_rows(floors: list[Floor], patch: Patch) -> list[Floor]:
+    """In a block, the outermost row is a sheet too, on which the others seem to stand, far higher than any tree."""
+    fair = [floor for floor in floors if floor.strength >= FAIR and _unit_of(floor.height, HEIGHTS_ON_GROUND)]
+    ground = max(fair, key=lambda floor: floor.strength, default=None)
+    if ground is None or patch.sides[2] < 8 * ground.height:
+        return floors
+    return [floor for floor in floors if floor.height < 2 * ground.height or _unit_of(floor.height, HEIGHTS_ON_GROUND)]
 
 
 def _is_bare_ground(patch: Patch, up: Floats) -> bool:
