@@ -46,7 +46,7 @@ def compare(name: str, scans: Iterable[LabelledScan]) -> None:
         )
 
 
-def main(seed: int = 940_000, scenes: int = 16, repeats: int = 1) -> None:
+def main(seed: int = 941_000, scenes: int = 20, repeats: int = 1) -> None:
     score("mixed scenes", (simulate_map(mixed_drive(seed + number)) for number in range(scenes)))
     plans = [RowPlan(system, TREES.get(system, 10)) for _, system in product(range(repeats), System)]
     score("mapped rows", (simulate_map(usual_drive(plan, seed + number)) for number, plan in enumerate(plans)))

@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from engine.arrays import Floats, Ints, members
 from engine.orchard.headings import along_and_across, headings
 
-OFF_LINE_M = 0.5  # from its row's line, for a tree
+OFF_LINE_M = 0.8  # from its row's line, for a tree
+ASTRAY_M = 0.35
 LONGEST_GAP_M = 12.0
 STEPS_M = np.geomspace(0.4, 7, 60)  # planting distances that are tried
 IRREGULAR = 0.04  # the share of steps that follow no pattern
@@ -20,18 +21,20 @@ LONE_ODDS = 2.0  # log odds that a tree outside any row needs
 def choose_trees(place_m: Floats, odds: Floats) -> tuple[Floats, Floats]:
     """From candidates and their log odds: the (T, 2) trees, row by row, and the (G, 2) empty places between them."""
     trees_m, gaps_m = [place_m[:0]], [place_m[:0]]
-    for line, along_m in _rows(place_m, odds):
+    for line, along_m, across in _rows(place_m, odds):
         if (odds[line] > 0).sum() < 3:
             trees_m.append(place_m[line[odds[line] > (LONE_ODDS if len(line) < 2 and len(odds) > 8 else 0)]])
             continue
-        chosen, step_m = _evenest(along_m, odds[line])
-        trees_m.append(place_m[line[chosen]])
+        astray_m = _astray_m(along_m, place_m[line] @ across, odds[line])
+        chosen, step_m = _evenest(along_m, odds[line] - np.minimum((astray_m / ASTRAY_M) ** 2, 2))
+        # Votes that gather well off the line are a crown's two sides, and its trunk is between them.
+        trees_m.append((place_m[line] - np.outer(astray_m * (np.abs(astray_m) > ASTRAY_M), across))[chosen])
         gaps_m += _gaps(trees_m[-1], step_m)
     return np.vstack(trees_m), np.vstack(gaps_m)
 
 
-def _rows(place_m: Floats, odds: Floats) -> list[tuple[Ints, Floats]]:
-    """Each row's candidates in order, and how far along it they are. The likely ones lay out the rows."""
+def _rows(place_m: Floats, odds: Floats) -> list[tuple[Ints, Floats, Floats]]:
+    """Each row's candidates in order, how far along it they are, and the way across. Likely ones lay out the rows."""
     likely = np.flatnonzero(odds > 0)
     if not len(likely):
         return []
@@ -51,8 +54,19 @@ def _rows(place_m: Floats, odds: Floats) -> list[tuple[Ints, Floats]]:
     for line in members(np.where(in_line.any(axis=1), row[guide], -1), count):
         axis = np.linalg.svd(heading[guide[line]], full_matrices=False)[2][0]
         along_m = place_m[line] @ (axis * np.sign(axis[np.abs(axis).argmax()]))
-        rows.append((line[np.argsort(along_m)], np.sort(along_m)))
+        rows.append((line[np.argsort(along_m)], np.sort(along_m), axis[::-1] * [-1, 1]))
     return rows
+
+
+def _astray_m(along_m: Floats, across_m: Floats, odds: Floats) -> Floats:
+    """How far each candidate is off a line through the likely ones near it. The row itself may bend."""
+    apart_m = along_m[:, None] - along_m
+    weight = np.exp(-((apart_m / 6) ** 2)) * np.exp(np.minimum(odds, 3))
+    weight /= weight.sum(axis=1, keepdims=True)
+    middle_m, mean_m = (weight * apart_m).sum(axis=1), weight @ across_m
+    apart_m -= middle_m[:, None]
+    slope = (weight * apart_m) @ across_m / ((weight * apart_m**2).sum(axis=1) + 1)
+    return across_m - (mean_m - slope * middle_m)
 
 
 def _evenest(along_m: Floats, odds: Floats) -> tuple[Ints, float]:
