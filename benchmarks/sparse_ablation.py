@@ -96,7 +96,7 @@ def compare(scenes: Scenes, unseen: Scenes, recipe: SparseRecipe) -> None:
         )
 
 
-def main(steps: int = 150, points: int = 2560, scenes: int = 16, unseen: int = 8) -> None:
+def main(steps: int = 120, points: int = 2560, scenes: int = 16, unseen: int = 8) -> None:
     known = [simulated_map(FIRST_SEED + number) for number in range(scenes)]
     compare(
         known,

@@ -22,7 +22,7 @@ from engine.simulate.plots import HEADLAND_M, Plot
 from engine.simulate.row import RowPlan
 
 TREES, ROW_GAP_M = 25, 3.3
-COPIES = 4, 15  # of two such rows
+ALONG, POINTS = 4, 167_000  # copies of two such rows along a hectare, which is 15 wide; and the points in each
 
 
 def plain_grouping(xyz_m: Tensor, count: int, k: int) -> Tensor:
@@ -48,18 +48,18 @@ def times_as_fast(xyz_m: Floats, k: int) -> float:
 def two_rows(points: int) -> Scan:
     plot = Plot(RowPlan(trees=TREES, tree_gap_m=1.0), ROW_GAP_M, gap_share=0, obstacles_per_m=0.02)
     whole = full_map(Drive(plot, 930_000, level=True))
-    maps = (thinned(np.random.default_rng(0), whole, cm / 100).scan for cm in np.arange(12, 3, -0.25))
+    maps = (thinned(np.random.default_rng(0), whole, cm / 100).scan for cm in np.arange(11, 3, -0.5))
     return next(scan for scan in maps if len(scan.xyz_m) >= points)
 
 
-def main(points: int = 10_000_000) -> None:
+def main(across: int = 15) -> None:
     torch.set_num_threads(1)
-    rows = two_rows(points // int(np.prod(COPIES)))
+    rows = two_rows(POINTS)
     scene_m = rows.xyz_m[np.argsort(rows.xyz_m[:, 0])[:40_000]]  # the size of one of the paper's
     sample_m = np.random.default_rng(0).choice(scene_m, 4096, replace=False)
     figures = {f"grouping_{k}_times_as_fast": times_as_fast(sample_m, k) for k in (12, 64)}
 
-    corners_m = np.mgrid[: COPIES[0], : COPIES[1], :1].reshape(3, -1).T * [TREES + 2 * HEADLAND_M, 2 * ROW_GAP_M, 0]
+    corners_m = np.mgrid[:ALONG, :across, :1].reshape(3, -1).T * [TREES + 2 * HEADLAND_M, 2 * ROW_GAP_M, 0]
     hectare = replace(rows, xyz_m=(rows.xyz_m + corners_m[:, None].astype(np.float32)).reshape(-1, 3))
     with TemporaryDirectory() as scratch:
         folder, none = Path(scratch), np.zeros(len(hectare.xyz_m), np.uint8)

@@ -72,4 +72,4 @@ def sums_within(xyz_m: Floats, weight: Floats, place_m: Floats, *reaches_m: floa
     """For each reach, the weight of the points that near to each place, in plan."""
     cells_m, (sums,) = _gathered(xyz_m[:, :2], weight[None])
     near = KDTree(place_m).sparse_distance_matrix(KDTree(cells_m), max(reaches_m), output_type="ndarray")
-    return [np.bincount(near["i"], sums[near["j"]] * (near["v"] <= m), len(place_m)) for m in reaches_m]
+    return [np.bincount(near["i"], sums[near["j"]] * (near["v"] <= m), len(place_m)).astype(float) for m in reaches_m]

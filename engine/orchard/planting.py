@@ -76,8 +76,8 @@ def _evenest(along_m: Floats, odds: Floats) -> tuple[Ints, float]:
         earlier = np.arange(max(at - LOOK_BACK, 0), at)
         scores = np.vstack([best[earlier] + _step_odds(along_m[at] - along_m[earlier]), np.zeros(len(STEPS_M))])
         best[at], before[at] = odds[at] + scores.max(axis=0), np.append(earlier, -1)[scores.argmax(axis=0)]
-    at, step = np.unravel_index(best.argmax(), best.shape)
-    chosen = [int(at)]
+    last, step = divmod(int(best.argmax()), len(STEPS_M))
+    chosen = [last]
     while before[chosen[-1], step] >= 0:
         chosen.append(before[chosen[-1], step])
     return np.array(chosen[::-1]), float(STEPS_M[step])
