@@ -15,7 +15,6 @@ CANOPY_PARTS = (Part.LEAF, Part.FRUIT, Part.BRANCH)
 CELL_M = 0.25  # as coarse as the sparsest map, so that every scan gives about the same cells
 LAYERS = 4
 LEAST_CELLS = 8
-LEAST_FILL = 0.06  # of the points in a usual cell of that crown; fewer are stray echoes
 LEAF_M = 0.05  # the least spread of a layer, so that a flat wall has some thickness
 OUTSIDE = 2.7  # standard deviations; the rim is at 2
 STRAYS = 0.02  # of the cells, left out at each end of a width or height
@@ -29,12 +28,9 @@ def measure_canopies(xyz_m: Floats, place_m: Floats) -> pd.DataFrame:
     The volume is the crown's envelope: a stack of ellipses, each with the same spread as its layer of the crown.
     Leaf wall area is both sides of the row, as in EPPO standard PP 1/239: 2 x canopy height x length.
     """
-    cell = cells_of(xyz_m, CELL_M)[0]
-    cells_m, points = group_means(xyz_m, cell), np.bincount(cell)
+    cells_m = group_means(xyz_m, cells_of(xyz_m, CELL_M)[0])
     tree = nearest(cells_m[:, :2], place_m, WIDEST_CROWN_M)
-    usual = np.bincount(tree + 1, points**2.0)[tree + 1] / np.bincount(tree + 1, points)[tree + 1]
-    kept = (tree >= 0) & (points >= LEAST_FILL * usual)
-    cells_m, tree = cells_m[kept], tree[kept]
+    cells_m, tree = cells_m[tree >= 0], tree[tree >= 0]
     along_m, across_m = along_and_across(cells_m[:, :2] - place_m[tree], headings(place_m)[tree])
     crowns = pd.DataFrame({"along": along_m, "across": across_m, "up": cells_m[:, 2]}).groupby(tree)
     low_m, high_m = (crowns.quantile(share).reindex(range(len(place_m))) for share in (STRAYS, 1 - STRAYS))
