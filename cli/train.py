@@ -14,6 +14,7 @@ from cli.console import progress_bar, training_log
 from cli.dfsnet import evaluate_on_maps, train_on_maps
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
+from cli.scheme import compare_with_rules, train_on_plans
 from engine.names import Preset, Sampling
 
 MOST_WORKERS = 24
@@ -25,11 +26,13 @@ class Network(StrEnum):
     HAENET = "haenet"
     DFSNET = "dfsnet"
     EVALUATOR = "evaluator"
+    SCHEME = "scheme"
 
 
 NetworkOption = Annotated[
-    Network, Option(help="haenet segments scans; dfsnet, sparse maps; evaluator judges prunings from sensors.")
+    Network, Option(help="haenet segments scans; dfsnet, sparse maps; evaluator judges prunings; scheme chooses cuts.")
 ]
+TreesOption = Annotated[int | None, Option(min=1, max=20_000, help="Simulated trees for the scheme.")]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -46,6 +49,7 @@ def train(
         ),
     ] = False,
     seasons: SeasonsOption = None,
+    trees: TreesOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[
         int | None, Option(min=1, help="Default: 400; from scratch, 6,000; DFSNet, 4,000; evaluator, 8,000.")
@@ -87,6 +91,11 @@ def train(
         raise BadParameter("Give a folder for the run, with --out.")
     if from_scratch and start_from:
         raise BadParameter("Give --from-scratch or --start-from, not both.")
+    if network == Network.SCHEME:
+        if scans or start_from:
+            raise BadParameter("The scheme learns from simulated trees. For your own records, use `pomarium learn`.")
+        console.print(f"Weights are in {train_on_plans(out, trees, steps, seed, command)}")
+        return
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
@@ -134,6 +143,7 @@ def evaluate(
     network: NetworkOption = Network.HAENET,
     seasons: SeasonsOption = None,
     unseen: Annotated[int | None, Option(min=20, max=100_000, help="Seasons to test it on. Default: 6,000.")] = None,
+    trees: TreesOption = None,
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
@@ -144,7 +154,13 @@ def evaluate(
 
     With --network dfsnet: accuracy, mIoU, tree F1 and the errors of height and canopy.
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
+    With --network scheme: compare its cuts with the rules' on simulated trees.
     """
+    if network == Network.SCHEME:
+        if scans:
+            raise BadParameter("The scheme is tested on simulated trees. Leave out scans.")
+        compare_with_rules(model, trees)
+        return
     if bool(scans) == (network == Network.EVALUATOR):
         raise BadParameter("Give either labelled scans or --network evaluator.")
     if not scans:

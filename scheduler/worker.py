@@ -19,6 +19,7 @@ from engine.errors import PomariumError
 from engine.scan.framing import UnsettledError
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
+from scheduler.learning.asking import LEARN
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 from scheduler.scans.questions import keep_question
@@ -36,6 +37,7 @@ HANDLERS = {
     SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
     SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
     PLAN_SCAN: "scheduler.plans.planning:plan_scan",
+    LEARN: "scheduler.learning.rounds:learn_from_records",
     RESCORE: "scheduler.scores.rescoring:rescore",
 }
 USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
