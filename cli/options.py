@@ -18,7 +18,9 @@ ScaleOption = Annotated[
     ),
 ]
 DeviceOption = Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")]
-ModelOption = Annotated[Path | None, Option(help="Weights from `pomarium train`. Default: the shipped ones.")]
+ModelOption = Annotated[
+    Path | None, Option(help="haenet, dfsnet, or weights from `pomarium train`. Default: the shipped ones that suit.")
+]
 
 
 def scaled(units: Units | None, scale: str | None) -> Scale | None:

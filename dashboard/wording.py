@@ -13,6 +13,7 @@ FLAGS = {
     Flag.NO_TRUNK: "Trunk not seen: its place is estimated from the fruit",
     Flag.NO_GROUND: "No ground in the scan: the height is that of the part in view",
     **{flag: f"Not counted: {why}" for flag, why in WHY_UNCOUNTED.items()},
+    Flag.SPARSE_MAP: "Not counted: a sparse map shows the tree, but not its fruit",
     Flag.PARTLY_SEEN: "Far less of it was seen than of its neighbours: it is small, or at the scan's edge",
     Flag.NOT_FOUND: "Something stands here, but the scan did not make out a tree: it has the fruit nearest its place",
     Flag.OFF_GRID: "It stands between two planting places: it may be a post, or part of a neighbour",

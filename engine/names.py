@@ -55,6 +55,16 @@ class Flag(StrEnum):
     PARTLY_SEEN = "partly_seen"
     NOT_FOUND = "not_found"
     OFF_GRID = "off_grid"
+    SPARSE_MAP = "sparse_map"
+
+
+class Spot(StrEnum):
+    """What a sparse map shows besides trees."""
+
+    GAP = "gap"
+    PERSON = "person"
+    SIGN = "sign"
+    OBJECT = "object"
 
 
 OUT_OF_SEASON = (Flag.DORMANT, Flag.IN_BLOOM, Flag.FRUITLETS, Flag.NO_FRUIT_SEEN)
@@ -112,6 +122,10 @@ class Export(StrEnum):
     THINNING = "thinning"
     FORECAST = "forecast"
     ZONES = "zones"
+    CANOPY = "canopy"
+    SPRAY_ZONES = "spray-zones"
+    GAPS = "gaps"
+    OBSTACLES = "obstacles"
     REPORT = "report"
     LIMBS = "limbs"
     CUTS = "cuts"
@@ -125,6 +139,17 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+class ScanNetwork(StrEnum):
+    HAENET = "haenet"
+    DFSNET = "dfsnet"
+
+
+class Sampling(StrEnum):
+    FARTHEST = "farthest"
+    RANDOM = "random"
+
+
+CANOPY = ["width_m", "canopy_volume_m3", "leaf_wall_area_m2"]
 DEFAULT_BLOCK = "My orchard"
 SCAN_FORMATS = "LAS, LAZ, E57, PLY, PCD, PTS, XYZ or CSV"
 SCAN_SUFFIXES = (".las", ".laz", ".e57", ".ply", ".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from engine.haenet.model import Model
 from engine.haenet.predict import Prediction, join, predict_tiles
 from engine.names import OUT_OF_SEASON, WHY_UNCOUNTED, Flag, Part
+from engine.orchard.canopies import CANOPY_PARTS, measure_canopies
 from engine.orchard.countable import is_too_sparse
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Candidates, Crop, choose_fruit, find_candidates, seed_fruit
@@ -43,6 +45,7 @@ class Segmentation:
     stand: Stand
     crop: Crop
     ground: Ground
+    network: ClassVar[str] = "HAE-Net"
 
     @property
     def fruit_count(self) -> int | None:
@@ -57,7 +60,7 @@ class Segmentation:
             TOO_SPARSE: self.too_sparse,
             NOTHING_FOUND: empty and not self.too_sparse,
             NO_GROUND: not empty and self.trees["flags"].str.contains(Flag.NO_GROUND).all(),
-            f"{self.scan.skipped_points:,} points had no valid coordinates and are left out.": self.scan.skipped_points,
+            skipped_note(self.scan): self.scan.skipped_points,
             "The scan has no colour, so fruit was found by its shape alone.": self.scan.rgb is None and len(self.fruit),
         }
         for flag, why in WHY_UNCOUNTED.items():
@@ -76,6 +79,10 @@ class Segmentation:
         tree[fruit >= 0] = self.stand.of_fruit[fruit[fruit >= 0]]
         part = np.where((part == Part.FRUIT) & (fruit < 0), np.uint8(Part.LEAF), part)  # Its cluster was rejected.
         return Labels(part, (tree + 1).astype(np.uint32), (fruit + 1).astype(np.uint32))
+
+
+def skipped_note(scan: Scan) -> str:
+    return f"{scan.skipped_points:,} points had no valid coordinates and are left out."
 
 
 def segment_file(
@@ -115,6 +122,7 @@ def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Calla
     crop = choose_fruit(candidates, prediction.votes, ground)
     stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
     trees = measure_trees(scan, prediction, stand, crop, ground)
+    trees = trees.join(measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     # The fruit of a tree that was only glimpsed is real, though it makes no count.
     unresolved = trees["flags"].str.contains("|".join([Flag.TOO_SPARSE, *OUT_OF_SEASON]))

@@ -7,6 +7,7 @@ from engine.arrays import Floats, group_means, members
 from engine.names import Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
+from engine.orchard.inventory import Found, Inventory
 from engine.orchard.likeness import LEANS
 from engine.orchard.poses import fit_affine
 from engine.orchard.segment import Segmentation
@@ -28,7 +29,7 @@ def on_plan(table: pd.DataFrame, frame: Frame) -> pd.DataFrame:
     return in_file_frame(table, frame).assign(east_m=east_m, north_m=north_m, up_m=up_m)
 
 
-def earth_pose(found: Segmentation) -> Floats | None:
+def earth_pose(found: Found) -> Floats | None:
     """From the plan to longitude and latitude; None for a scan with no CRS."""
     corners_m = np.vstack([found.trees[XYZ].to_numpy(), np.eye(3)])
     lon_lat = found.scan.frame.to_lon_lat(corners_m)
@@ -37,8 +38,10 @@ def earth_pose(found: Segmentation) -> Floats | None:
     )
 
 
-def sightings(found: Segmentation) -> pd.DataFrame:
+def sightings(found: Found) -> pd.DataFrame:
     """The trees `on_plan`, with their LEANS."""
+    if isinstance(found, Inventory):  # A map shows no leader.
+        return on_plan(found.trees, found.scan.frame)
     return on_plan(found.trees, found.scan.frame).assign(**dict(zip(LEANS, _leans_m(found).T, strict=True)))
 
 
@@ -55,7 +58,7 @@ def _leans_m(found: Segmentation) -> Floats:
     return np.reshape(leaders, (-1, len(LEANS)))
 
 
-def footprint(found: Segmentation) -> Footprint:
+def footprint(found: Found) -> Footprint:
     xyz_m, part = found.scan.xyz_m[found.prediction.sample], found.prediction.part[found.prediction.sample]
     cell = np.unique(cell_keys(xyz_m * np.array([1, 1, 0], np.float32), CELL_M), return_inverse=True)[1]
     middles_m = group_means(xyz_m[:, :2], cell)

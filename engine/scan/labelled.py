@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints, group_means
+from engine.dfsnet.architecture import CLASSES
 from engine.errors import ScanError
 from engine.names import SCAN_SUFFIXES, Part, Scale, Up
 from engine.scan import hops
 from engine.scan.cloud import Frame, Labels, Scan
-from engine.scan.formats import read_raw
+from engine.scan.formats import is_scan, read_raw
 from engine.scan.mending import mend
 from engine.scan.read import to_scan
 from engine.scan.write import LABEL_TYPES, write_labelled
@@ -48,7 +49,7 @@ def find_labelled(places: list[Path], split: str = "train") -> list[Path]:
     """The given files, and the scans anywhere under the given folders; of a set that is split as HOPS is, one split."""
     found = []
     for place in places:
-        every = sorted(path for path in place.rglob("[!.]*") if path.suffix.lower() in SCAN_SUFFIXES)
+        every = sorted(path for path in place.rglob("[!.]*") if _may_be_labelled(path))
         inside = hops.in_split(every, place, split)
         if place.is_dir() and not inside:
             fix = f"Give the one that holds {split}/." if every else "Make some with `pomarium simulate`."
@@ -57,12 +58,19 @@ def find_labelled(places: list[Path], split: str = "train") -> list[Path]:
     return found
 
 
+def _may_be_labelled(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in SCAN_SUFFIXES or (suffix == ".txt" and is_scan(path, path.name))
+
+
 def load_labelled(path: Path, units: Scale | None = None, up: Up | None = None) -> LabelledScan:
-    """Read what `save_labelled` or `segment` wrote, even once CloudCompare has saved it, or a tile of HOPS.
+    """Read what `save_labelled` or `segment` wrote, even once CloudCompare has saved it, or a published set's file.
 
     Without its tables, centres come from the points.
     """
-    raw = read_raw(path, (*LABEL_TYPES, *hops.FIELDS))
+    raw = read_raw(path, (*LABEL_TYPES, *hops.FIELDS, "label"))
+    if nameless := "label" in raw.fields and not {"part", "semantic"} & set(raw.fields):
+        raw = replace(raw, fields=_from_nursery(path, raw.fields["label"]))
     is_hops = "part" not in raw.fields and "semantic" in raw.fields
     names = hops.FIELDS if is_hops else tuple(LABEL_TYPES)
     if missing := [name for name in names if name not in raw.fields]:
@@ -80,7 +88,7 @@ def load_labelled(path: Path, units: Scale | None = None, up: Up | None = None) 
     labels = Labels(part.astype(np.uint8), *(each.clip(0).astype(np.uint32) for each in ids))
     trees = _table(path.with_suffix(".trees.csv"), scan.frame)
     fruit = _table(path.with_suffix(".fruit.csv"), scan.frame)
-    if trees is None or fruit is None:
+    if (trees is None or fruit is None) and not nameless:
         labels = mend(scan.xyz_m, labels)
     if trees is None:
         trees = _trunk_bases(scan.xyz_m, labels)
@@ -88,6 +96,14 @@ def load_labelled(path: Path, units: Scale | None = None, up: Up | None = None) 
         fruit = _centres(scan.xyz_m, labels.fruit_id, "fruit_id")
         fruit["tree_id"] = pd.Series(labels.tree_id).groupby(labels.fruit_id).max()[fruit.fruit_id].to_numpy()
     return LabelledScan(scan, labels, trees, fruit, plant_is_whole=is_hops)
+
+
+def _from_nursery(path: Path, values: Floats) -> dict[str, Ints]:
+    """The DFSNet paper's `X Y Z Label` files, which name no trees."""
+    label = _whole_numbers(path, "label", values)
+    if label.min() < 0 or label.max() >= len(CLASSES):
+        raise ScanError(f"{path}: labels must run from 0 (leaves) to 7 (other), as in the DFSNet paper.")
+    return {"part": np.array(CLASSES)[label], "tree_id": 0 * label, "fruit_id": 0 * label}
 
 
 def _whole_numbers(path: Path, name: str, values: Floats) -> Ints:

@@ -14,6 +14,7 @@ from db.frames import records
 from db.models.captures import Source
 from db.models.system import Status
 from engine.errors import PomariumError
+from engine.names import ScanNetwork
 from scheduler.details import Details, check_day
 from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
@@ -52,14 +53,21 @@ def submit_scan(farm: Farm, copy: Path, sha256: str, details: Details) -> Receip
     return Receipt(sha256)
 
 
+def model_for_job(model: Path | None) -> str | None:
+    """A network's name, or a path that holds for any worker."""
+    if model is None or str(model) in list(ScanNetwork):
+        return str(model) if model else None
+    if not model.is_file():
+        raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
+    return str(model.resolve())
+
+
 def queue_recount(
     farm: Farm, block: str | None, model: Path | None = None, device: str | None = None
 ) -> dict[int, str]:
     """Count stored scans again, as with new weights. Returns each job's id and its scan's name."""
     with writing(farm.database) as conn:
         scans = scans_of_block(conn, None if block is None else named_block(conn, block))
-        if model is not None and not model.is_file():
-            raise PomariumError(f"{model}: there is no such file. Give the weights that `pomarium train` wrote.")
         return enqueue_recounts(conn, scans, model, device)
 
 
@@ -75,7 +83,7 @@ def scans_of_block(conn: Connection, block_id: int | None) -> pd.DataFrame:
 def enqueue_recounts(
     conn: Connection, scans: pd.DataFrame, model: Path | None = None, device: str | None = None
 ) -> dict[int, str]:
-    payload = {"model": model and str(model.resolve()), "device": device}
+    payload = {"model": model_for_job(model), "device": device}
     return {
         jobs.enqueue(conn, RECOUNT_SCAN, f"recount {key}", name, payload | {"capture_id": key}, priority=1): name
         for key, name in scans.name.items()

@@ -31,6 +31,8 @@ def read_text(path: Path, fields: tuple[str, ...]) -> RawCloud:
         file.seek(max(file.seek(0, 2) - 2, 0))
         ended = bool(set(file.read()) & set(b"\r\n"))
     assert layout is not None
+    if "label" in fields and layout.names[3:] == [""]:
+        layout = replace(layout, names=[*layout.names[:3], "label"])
     named = [*"xyz", *colour_names(layout.names), *matching(layout.names, fields).values()]
     unnamed = [] if any(layout.names[3:]) else list(range(3, len(layout.names)))[:MOST_UNNAMED]
     table = _table(path, layout, [layout.names.index(name) for name in named] + unnamed)
