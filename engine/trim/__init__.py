@@ -1,0 +1,1 @@
+"""Trim-SegTransformer: branches from images, and plans that learn."""

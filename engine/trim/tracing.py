@@ -1,0 +1,124 @@
+"""Follow the segmenter's maps from every twig to the trunk, and split what is found into branches."""
+
+import cv2
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+from skimage.morphology import skeletonize
+
+from engine.arrays import Bools, Floats, Ints, unit
+from engine.pruning.flat import Branch
+from engine.pruning.lines import distances_m, smoothed, summed_from_root
+from engine.trim.predict import Maps
+
+LEAST_CHANCE = 0.35
+STEP_PX = 4  # between nodes
+PROBES_PX = (10, 16, 24, 36, 54, 80)  # how far ahead a node looks for wood, across a gap or a crossing
+SHORTEST_PX = 10  # beyond its bearer's bark; less is a spur, or a flaw of the mask
+MOST_GAP = 0.8  # times the wood that it would join on
+
+
+def trace(maps: Maps) -> list[Branch]:
+    """The trunk, then each branch after its bearer. None if there is no trunk."""
+    wood = maps.wood > LEAST_CHANCE
+    stem = cv2.medianBlur((wood & (maps.trunk > 0.5)).astype(np.uint8), 3) > 0
+    if len(trunk_px := _trunk(maps, stem)) < 2:
+        return []
+    radius_px = _at(maps.radius_px, trunk_px)
+    twigs_px = _nodes(wood)
+    apart_px, nearest = KDTree(trunk_px).query(twigs_px)
+    place_px = np.vstack([trunk_px, twigs_px[apart_px > radius_px[nearest] + 1.5]])
+    parent, gap_px = _parents(maps, place_px, len(trunk_px))
+    return _branches(place_px, _at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
+
+
+def _at(values: Floats, place_px: Floats) -> Floats:
+    column, row = np.moveaxis(np.rint(place_px).astype(int), -1, 0)
+    return values[row, column]
+
+
+def _nodes(mask: Bools) -> Floats:
+    """(N, 2) columns and rows on the mask's centre lines, about STEP_PX apart."""
+    line_px = np.argwhere(skeletonize(mask))[:, ::-1]
+    return line_px[np.unique(line_px // STEP_PX @ [1, mask.shape[1]], return_index=True)[1]].astype(float)
+
+
+def _trunk(maps: Maps, stem: Bools) -> Floats:
+    """The line that takes in most trunk for the least gap, from its foot."""
+    place_px = _nodes(stem)
+    if len(place_px) < 3:
+        return place_px[:0]
+    near = KDTree(place_px)
+    pairs = near.query_pairs(len(stem) / 5, output_type="ndarray").T
+    length_px = np.linalg.norm(place_px[pairs[0]] - place_px[pairs[1]], axis=1)
+    graph = csr_array((length_px**1.5, tuple(pairs)), shape=(len(place_px),) * 2)
+    start, parent = int(near.query_ball_point(place_px, len(stem) / 5, return_length=True).argmax()), np.zeros(0, int)
+    for _ in range(2):  # The far end from anywhere is one end of the trunk, and the far end from there is the other.
+        parent = np.maximum(dijkstra(graph, directed=False, indices=start, return_predecessors=True)[1], -1)
+        step_px = np.linalg.norm(place_px - place_px[parent], axis=1) * (parent >= 0)
+        hidden = _at(maps.leaf, (place_px + place_px[parent]) / 2) > 0.3
+        start = int(summed_from_root(np.where(step_px < 3 * STEP_PX, step_px, -0.4 * step_px * ~hidden), parent).argmax())
+    path = [start]
+    while parent[path[-1]] >= 0:
+        path.append(parent[path[-1]])
+    line_px = place_px[path]
+    if (np.diff(line_px, axis=0) * (_at(maps.way, line_px[1:]) + np.array([0, 0.5]))).sum() > 0:
+        line_px = line_px[::-1]
+    along_px = distances_m(line_px)
+    even_px = np.arange(0, along_px[-1] + 1e-6, STEP_PX)
+    return smoothed(np.column_stack([np.interp(even_px, along_px, axis) for axis in line_px.T]), 3)
+
+
+def _parents(maps: Maps, place_px: Floats, on_trunk: int) -> tuple[Ints, Floats]:
+    """Each node's next on its cheapest way to the trunk (-1 for none), and how much of that step shows no wood.
+
+    Length costs little. Leaving the wood, turning, and going against the predicted way cost much, so that a branch
+    keeps its own course through a crossing.
+    """
+    way, near = _at(maps.way, place_px), KDTree(place_px)
+    heading, twigs = unit(way), np.arange(on_trunk, len(place_px))
+    ahead_px = place_px[twigs, None] + heading[twigs, None] * np.array(PROBES_PX)[:, None]
+    others = np.hstack([near.query(place_px[twigs], 9)[1], near.query(ahead_px, 2)[1].reshape(-1, 2 * len(PROBES_PX))])
+    a, b = np.divmod(np.unique(twigs[:, None] * (len(place_px) + 1) + others), len(place_px) + 1)
+    a, b = (ends[(a != b) & (b < len(place_px))] for ends in (a, b))
+    step_px = place_px[b] - place_px[a]
+    length_px = np.linalg.norm(step_px, axis=1) + 1e-6
+    between_px = place_px[a, None] + step_px[:, None] * np.linspace(0.05, 0.95, 8)[:, None]
+    covered = _at(maps.wood, between_px) / LEAST_CHANCE + 0.8 * _at(maps.leaf, between_px)
+    gap_px = length_px * np.maximum(1 - covered, 0).mean(axis=1)
+    astray = np.linalg.norm(way[a], axis=1) - (way[a] * step_px).sum(axis=1) / length_px
+    turn = np.where(b < on_trunk, 0, 1 - (heading[a] * heading[b]).sum(axis=1))
+    cost = length_px * (0.1 + 0.012 * length_px + 1.5 * astray) + 1.2 * gap_px + 6 * turn
+    graph = csr_array((cost, (b, a)), shape=(len(place_px),) * 2)
+    parent = np.maximum(dijkstra(graph, indices=np.arange(on_trunk), min_only=True, return_predecessors=True)[1], -1)
+    gaps_px = np.zeros(len(place_px))
+    gaps_px[a[parent[a] == b]] = gap_px[parent[a] == b]
+    return parent, gaps_px
+
+
+def _branches(place_px: Floats, radius_px: Floats, parent: Ints, gap_px: Floats, on_trunk: int) -> list[Branch]:
+    """At each fork the branch carries on into the stoutest and longest arm."""
+    step_px = np.linalg.norm(place_px - place_px[parent], axis=1) * (parent >= 0)
+    reach_px, bulk, borne_px = step_px - gap_px, (step_px - gap_px) * radius_px, step_px - gap_px
+    children: list[list[int]] = [[] for _ in parent]
+    for node in np.argsort(-summed_from_root(np.ones(len(parent)), parent), kind="stable").tolist():
+        if children[node]:
+            children[node].sort(key=lambda child: -bulk[child])
+            reach_px[node] += reach_px[children[node][0]]
+            bulk[node] += bulk[children[node][0]]
+            borne_px[node] += borne_px[children[node]].sum()
+        if parent[node] >= 0 and gap_px[node] <= MOST_GAP * borne_px[node]:
+            children[parent[node]].append(node)
+    branches = [Branch(place_px[:on_trunk], 2 * radius_px[:on_trunk], -1)]
+    waiting = [(child, 0) for node in range(on_trunk) for child in children[node]]
+    for first, bearer in waiting:
+        if reach_px[first] < SHORTEST_PX + radius_px[parent[first]]:
+            continue
+        path = [first]
+        while children[path[-1]]:
+            waiting += [(child, len(branches)) for child in children[path[-1]][1:]]
+            path.append(children[path[-1]][0])
+        line_px = smoothed(place_px[[parent[first], *path]])
+        branches.append(Branch(line_px, 2 * radius_px[[first, *path]], bearer))
+    return branches
