@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from cli.console import out
 from cli.options import UnitsOption, UpOption
+from cli.pictures import describe_picture, is_picture
 from engine.names import SCAN_SUFFIXES, Units, Up
 
 LISTED = {"channels": ("key", "quantity", "unit", "sensors", "count", "mean")}  # what fits on a screen
@@ -16,7 +17,7 @@ LISTED_ROWS = 60
 
 
 def inspect(
-    file: Annotated[Path, Argument(help="A scan, a logger's file, saved uplinks or a table.")],
+    file: Annotated[Path, Argument(help="A scan, a photo, a cube, a logger's file, saved uplinks or a table.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
     timezone: Annotated[str | None, Option(help="For a file that states none: Europe/Rome, or -05:00.")] = None,
     date_order: Annotated[str | None, Option(help="dmy, mdy or ymd, where the file's dates leave it open.")] = None,
@@ -26,6 +27,8 @@ def inspect(
     """Show how a file is understood. Nothing is stored."""
     if file.suffix.lower() in SCAN_SUFFIXES:
         about = _scan(file, units, up)
+    elif is_picture(file):
+        about = describe_picture(file)
     else:
         from scheduler.loggers.describe import describe_readings, describe_table
         from scheduler.loggers.read import Readings, read_file

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, prune, records, scores, segment, serve, simulate, train
+from cli import inspect, pictures, prune, records, scores, segment, serve, simulate, train
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -31,6 +31,7 @@ app.command()(scores.rescore)
 app.command()(inspect.inspect)
 app.command()(segment.segment)
 app.command()(prune.prune)
+app.command()(pictures.prepare)
 app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(train.evaluate)

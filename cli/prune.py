@@ -3,25 +3,41 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from cli.console import err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.pictures import DarkOption, TargetOption, WhiteOption, is_picture, prune_picture
 from engine.names import System
 
 
 def prune(
-    scan: Annotated[Path, Argument(help="A LAS, LAZ or PLY file. Bare trees give the fullest plans.")],
+    scan: Annotated[Path, Argument(help="A scan, a photo or an ENVI cube. Bare trees give the fullest plans.")],
     system: Annotated[System, Option(help="How the trees are trained.")],
-    out: Annotated[Path, Option(help="Folder for limbs.csv, cuts.csv and the files of `segment`.", file_okay=False)],
+    out: Annotated[Path, Option(help="Folder for cuts.csv, and a scan's limbs or a photo's masks.", file_okay=False)],
     model: ModelOption = None,
     cloud: Annotated[bool, Option(help="Write labelled.laz, which marks every point that a cut removes.")] = True,
     units: UnitsOption = None,
     up: UpOption = None,
     device: DeviceOption = None,
+    trunk_mm: Annotated[
+        float | None,
+        Option(min=5, max=1000, help="The trunk's diameter at knee height, which gives a photo its scale."),
+    ] = None,
+    white: WhiteOption = None,
+    dark: DarkOption = None,
+    target: TargetOption = None,
 ) -> None:
-    """Plan a scan's pruning into files. Nothing is stored in the database."""
+    """Plan pruning from a scan, a photo or a cube, into files. Nothing is stored in the database."""
+    if is_picture(scan):
+        from engine.trim.cubes.reflectance import References
+
+        prune_picture(scan, system, out, model, device, trunk_mm, References(white, dark, target))
+        return
+    if trunk_mm or white or dark or target:
+        raise BadParameter("--trunk-mm, --white, --dark and --target are for photos and cubes.")
+
     from engine.scan.arriving import start_reading
 
     with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, units, up) as arriving:

@@ -10,6 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.pictures import tell_of_photo
 from cli.scores import rescore_after_import, trained_blocks
 from engine.errors import PomariumError
 from engine.names import Export, Stage
@@ -29,7 +30,7 @@ class DateOrder(StrEnum):
 
 def import_files(
     files: Annotated[
-        list[Path], Argument(help="Scans, outlines, tables or loggers' files.", exists=True, dir_okay=False)
+        list[Path], Argument(help="Scans, photos, outlines, tables or loggers' files.", exists=True, dir_okay=False)
     ],
     block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
     date: Annotated[
@@ -39,6 +40,7 @@ def import_files(
     row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
     first_tree: Annotated[int | None, Option(min=0, max=99_999, help="The lowest position in it. Default: 1.")] = None,
     reverse: Annotated[bool, Option("--reverse", help="That tree is at the scan's east or north end.")] = False,
+    tree: Annotated[str | None, Option(help="The tree that photos show, such as R3-T12.")] = None,
     column: Annotated[
         list[str] | None, Option(help="What a column holds: count=Apples, soil_temperature=Temp or ignore=Temp.")
     ] = None,
@@ -71,7 +73,9 @@ def import_files(
             _import(
                 farm,
                 path,
-                Details(name, block, date.date() if date else None, stage, units, up, device, start, *reading),
+                Details(
+                    name, block, date.date() if date else None, stage, units, up, device, start, *reading, tree=tree
+                ),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
             err.print(str(error))
@@ -82,6 +86,7 @@ def import_files(
 
 def _import(farm: "Farm", path: Path, details: "Details") -> None:
     from scheduler.importing import opened, take_in
+    from scheduler.photos.intake import stored_photo
     from scheduler.scans.intake import cancel, stored_scan
     from scheduler.worker import see_through
 
@@ -96,6 +101,10 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
     if receipt.message:
         console.print(f"{details.name}: {receipt.message}")
         return
+    state = "Stored" if receipt.job_id else "Placed" if receipt.moved else "Nothing changed: it is already"
+    if (photo := stored_photo(farm, receipt.sha256)) is not None:
+        tell_of_photo(farm, details.name, photo, state)
+        return
     if (stored := stored_scan(farm, receipt.sha256)) is None:
         raise PomariumError(f"{details.name}: it was dismissed on the Scans page. Import it again to see why.")
     scan, blocks = stored
@@ -107,7 +116,6 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
             "or by importing it again with --row and --first-tree."
         )
     homes = " and ".join(f"{name} ({count})" for name, count in blocks.items()) if len(blocks) > 1 else None
-    state = "Stored" if receipt.job_id else "Placed" if receipt.moved else "Nothing changed: it is already"
     where = homes or next(iter(blocks), scan["block"] or "the records")
     console.print(f"{details.name}: {describe_counts(scan['tree_count'], scan['count'])}. {state} in {where}.")
 

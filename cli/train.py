@@ -13,6 +13,7 @@ from cli.console import out as console
 from cli.console import progress_bar
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.segmenter import PathAttentionOption, TreesOption, score_on_pictures, train_on_pictures
 from engine.names import Preset
 
 LOG_STEPS = 100
@@ -22,10 +23,13 @@ HAENET_STEPS = 6000
 
 class Network(StrEnum):
     HAENET = "haenet"
+    SEGMENTER = "segmenter"
     EVALUATOR = "evaluator"
 
 
-NetworkOption = Annotated[Network, Option(help="haenet segments scans; evaluator judges prunings from sensors.")]
+NetworkOption = Annotated[
+    Network, Option(help="haenet segments scans, and segmenter photos; evaluator judges prunings from sensors.")
+]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -51,6 +55,9 @@ def train(
     hfe: bool = True,
     cdag: bool = True,
     hcl: bool = True,
+    path_attention: PathAttentionOption = True,
+    path_loss: PathAttentionOption = True,
+    trees: TreesOption = None,
     seed: Annotated[int, Option(min=0)] = 0,
     workers: Annotated[
         int | None, Option(min=0, help="Processes that make batches. Default: on a GPU, one a core.")
@@ -69,6 +76,10 @@ def train(
         return
     if out is None:
         raise BadParameter("Give a folder for the run, with --out.")
+    if network == Network.SEGMENTER:
+        run = steps, trees, seed, start_from, device, (path_attention, path_loss), command
+        console.print(f"Weights are in {train_on_pictures(scans or [], out, *run)}")
+        return
     if network == Network.EVALUATOR:
         if scans or start_from:
             raise BadParameter("The evaluator learns from simulated seasons. Leave out scans and --start-from.")
@@ -124,6 +135,9 @@ def evaluate(
 
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
     """
+    if network == Network.SEGMENTER:
+        score_on_pictures(scans or [], model, unseen, device)
+        return
     if bool(scans) == (network == Network.EVALUATOR):
         raise BadParameter("Give either labelled scans or --network evaluator.")
     if not scans:

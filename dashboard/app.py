@@ -10,6 +10,7 @@ from dashboard.views import (
     crop,
     exports,
     overview,
+    photos,
     plan,
     pruning,
     review,
@@ -35,6 +36,7 @@ PAGES = {
     "crop": (crop, "Forecast and thinning", "nutrition"),
     "tree": (tree, "Tree", "park"),
     "plan": (plan, "Pruning plan", "content_cut"),
+    "photos": (photos, "Photos", "photo_camera"),
     "audit": (audit, "Pruning audit", "fact_check"),
     "scores": (scores, "Pruning scores", "content_cut"),
     "pruning": (pruning, "One pruning", "content_cut"),
@@ -49,7 +51,7 @@ PAGES = {
 }
 SECTIONS = {
     "Crop": ["overview", "map", "crop", "tree"],
-    "Pruning": ["plan", "audit", "scores", "pruning", "sensors"],
+    "Pruning": ["plan", "photos", "audit", "scores", "pruning", "sensors"],
     "Records": ["scans", "surveys", "review", "blocks", "exports"],
     "Setup": ["settings", "system"],
 }

@@ -148,6 +148,7 @@ def first_steps() -> None:
         )
         st.page_link(page("scans"), label="**Upload a scan**", icon=":material/upload:")
         st.page_link(page("surveys"), label="Or add a table of counts", icon=":material/table:")
+        st.page_link(page("photos"), label="Or plan a tree's pruning from a photo", icon=":material/photo_camera:")
 
 
 @st.fragment(run_every=REFRESH_S)

@@ -106,6 +106,16 @@ class Preset(StrEnum):
     PAPER = "paper"
 
 
+class Reduction(StrEnum):
+    """A way to give a cube fewer bands."""
+
+    BANDS = "bands"
+    PCA = "pca"
+    PLS = "pls"
+
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif")
+CUBE_SUFFIXES = (".img", ".raw", ".dat", ".bil", ".bip", ".bsq", ".bin", "")  # of the data beside a header
 DEFAULT_BLOCK = "My orchard"
 SCAN_SUFFIXES = (".las", ".laz", ".ply")
 OUTLINE_SUFFIXES = (".geojson", ".json", ".kml", ".kmz", ".shp", ".zip")

@@ -40,6 +40,7 @@ class Details:
     date_order: str | None = None
     timezone: str | None = None
     quantities: dict[str, str] = field(default_factory=dict)  # a logger's heading, and what it measures
+    tree: str | None = None  # the one that a photo shows
 
 
 def check_day(day: date, name: str) -> date:

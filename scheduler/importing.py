@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from db.connect import writing
 from engine.errors import PomariumError, ScanError
-from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
+from engine.names import OUTLINE_SUFFIXES, PHOTO_SUFFIXES, SCAN_SUFFIXES
 from engine.scan.formats import is_scan
 from scheduler.crop.hand_counts import store_hand_counts
 from scheduler.details import Details, copied_in
@@ -14,6 +14,7 @@ from scheduler.farm import Farm
 from scheduler.loggers.read import holds_uplinks
 from scheduler.orchard import blocks, count_tables
 from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile, read_outlines
+from scheduler.photos.intake import submit_photo
 from scheduler.scans.intake import Receipt, submit_scan
 from scheduler.scores.prunings import store_prunings
 from scheduler.sensors.files import read_given, store_file
@@ -45,7 +46,7 @@ def opened(path: Path) -> BinaryIO:
 
 
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
-    """A scan is queued. Anything else is stored at once, whole or not at all."""
+    """A scan or a photo is queued. Anything else is stored at once, whole or not at all."""
     suffix = Path(details.name).suffix.lower()
     with copied_in(farm, file) as (path, sha256):
         if is_scan(path):
@@ -53,6 +54,10 @@ def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
         if suffix in SCAN_SUFFIXES:
             cause = "this is not a 3D scan" if path.stat().st_size else "the file is empty"
             raise ScanError(f"{details.name}: {cause}. Export the point cloud as LAS, LAZ or PLY.")
+        if suffix in PHOTO_SUFFIXES:
+            return submit_photo(farm, path, sha256, details)
+        if suffix == ".hdr":
+            raise PomariumError(f"{details.name}: cubes are not stored. Import the PNG that `pomarium prepare` makes.")
         if suffix in OUTLINE_SUFFIXES and not (suffix == ".json" and holds_uplinks(path)):
             outlines = read_outlines(path, details.name)
             with writing(farm.database) as conn:

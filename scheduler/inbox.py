@@ -20,6 +20,7 @@ from scheduler.importing import opened, own_name, take_in
 from scheduler.loggers.read import read_contents
 from scheduler.loggers.zones import NeedsTimezone
 from scheduler.orchard.outlines import SHAPEFILE
+from scheduler.photos.intake import stored_photo
 from scheduler.scans.intake import stored_scan
 from scheduler.tables.kinds import KINDS
 from scheduler.watching import Watch, files_in
@@ -130,7 +131,7 @@ def _follow_scans(farm: Farm, inbox: Path) -> None:
         if job and job.status in jobs.OPEN:
             continue
         failure = (job and job.message) or "Its counting failed or was cancelled. Put it back to try again."
-        reason = None if stored_scan(farm, folder.name) else failure
+        reason = None if stored_scan(farm, folder.name) or stored_photo(farm, folder.name) is not None else failure
         for path in files_in(folder):
             place = path.relative_to(folder)
             _watch(inbox).follow(inbox / place, _move(path, inbox / (FAILED if reason else DONE) / place, reason))

@@ -18,6 +18,7 @@ from db.models.system import Lane, Status
 from engine.errors import PomariumError
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
+from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore
@@ -32,6 +33,7 @@ HANDLERS = {
     SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
     SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
     PLAN_SCAN: "scheduler.plans.planning:plan_scan",
+    TRACE_PHOTO: "scheduler.photos.tracing:trace_photo",
     RESCORE: "scheduler.scores.rescoring:rescore",
 }
 USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
@@ -145,7 +147,7 @@ def _remedy(job: Job) -> str:
 
 def _fail(farm: Farm, job: Job, message: str) -> None:
     with writing(farm.database) as conn:
-        if jobs.finish(conn, job, message) and job.kind == COUNT_SCAN:
+        if jobs.finish(conn, job, message) and job.kind in (COUNT_SCAN, TRACE_PHOTO):
             farm.remove_files(job.payload["sha256"])
 
 

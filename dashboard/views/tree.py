@@ -8,6 +8,7 @@ import streamlit as st
 
 from dashboard import data, widgets
 from dashboard.crop.thinning import tree_crop
+from dashboard.photos import tree_photos
 from dashboard.scores.listed import tree_prunings
 from dashboard.units import converted, figure, unit
 from dashboard.wording import FLAGS, STANDINGS, THINGS, day_text, plain, survey_text
@@ -54,6 +55,7 @@ def show(farm: Farm) -> None:
             st.caption(f"Its best view, from {plain(seen.file)}. The count takes in the survey's other scans too.")
         if len(history):
             _history(history)
+    tree_photos(farm, tree)
     tree_prunings(farm, tree_id)
 
 
@@ -85,7 +87,10 @@ def _heading(farm: Farm, tree: pd.Series, tags: list[str]) -> None:
         if st.button("Back to the map", icon=":material/map:"):
             widgets.go_to("map", block=tree.block_id)
     place = [f"row {tree.row}, position {tree.position}"] * pd.notna(tree.row)
-    st.caption(" · ".join(map(plain, [data.all_blocks(farm).name[tree.block_id], *place, *tags])))
+    st.caption(
+        " · ".join(map(plain, [data.all_blocks(farm).name[tree.block_id], *place, *tags]))
+        + " · [Plan from a photo](#photos)"
+    )
 
 
 def _figures(farm: Farm, tree_id: int, seen: pd.Series) -> None:

@@ -1,6 +1,6 @@
 """The tables. Times are UTC. Importing this package puts every one of them in `Base.metadata`."""
 
-from db.models import captures, crop, orchard, plans, prunings, sensors, sources, system
+from db.models import captures, crop, orchard, photos, plans, prunings, sensors, sources, system
 from db.models.base import Base
 
-__all__ = ["Base", "captures", "crop", "orchard", "plans", "prunings", "sensors", "sources", "system"]
+__all__ = ["Base", "captures", "crop", "orchard", "photos", "plans", "prunings", "sensors", "sources", "system"]

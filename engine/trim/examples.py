@@ -62,7 +62,10 @@ def _crop(rng: Generator, example: Example, height: int, width: int) -> tuple[Fl
     """A window that is likelier near the middle, with its own tone curve, and mirrored half of the time."""
     gamma, gain = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.05, 3), rng.lognormal(0, 0.06, 3)
     curve = np.minimum(255 * gain * np.linspace(0, 1, 256)[:, None, None] ** gamma, 255).astype(np.uint8)
-    inputs, truth = Picture(np.asarray(cv2.LUT(example.picture.rgb, curve)), example.picture.infrared).inputs(), example.truth
+    inputs, truth = (
+        Picture(np.asarray(cv2.LUT(example.picture.rgb, curve)), example.picture.infrared).inputs(),
+        example.truth,
+    )
     short = np.maximum(np.subtract((height, width), truth.shape[:2]), 0)
     if short.any():
         inputs, truth = (np.pad(one, ((0, short[0]), (0, short[1]), (0, 0))) for one in (inputs, truth))

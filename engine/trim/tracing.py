@@ -25,15 +25,15 @@ def trace(maps: Maps) -> list[Branch]:
     stem = cv2.medianBlur((wood & (maps.trunk > 0.5)).astype(np.uint8), 3) > 0
     if len(trunk_px := _trunk(maps, stem)) < 2:
         return []
-    radius_px = _at(maps.radius_px, trunk_px)
+    radius_px = values_at(maps.radius_px, trunk_px)
     twigs_px = _nodes(wood)
     apart_px, nearest = KDTree(trunk_px).query(twigs_px)
     place_px = np.vstack([trunk_px, twigs_px[apart_px > radius_px[nearest] + 1.5]])
     parent, gap_px = _parents(maps, place_px, len(trunk_px))
-    return _branches(place_px, _at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
+    return _branches(place_px, values_at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
 
 
-def _at(values: Floats, place_px: Floats) -> Floats:
+def values_at(values: Floats, place_px: Floats) -> Floats:
     column, row = np.moveaxis(np.rint(place_px).astype(int), -1, 0)
     return values[row, column]
 
@@ -57,13 +57,15 @@ def _trunk(maps: Maps, stem: Bools) -> Floats:
     for _ in range(2):  # The far end from anywhere is one end of the trunk, and the far end from there is the other.
         parent = np.maximum(dijkstra(graph, directed=False, indices=start, return_predecessors=True)[1], -1)
         step_px = np.linalg.norm(place_px - place_px[parent], axis=1) * (parent >= 0)
-        hidden = _at(maps.leaf, (place_px + place_px[parent]) / 2) > 0.3
-        start = int(summed_from_root(np.where(step_px < 3 * STEP_PX, step_px, -0.4 * step_px * ~hidden), parent).argmax())
+        hidden = values_at(maps.leaf, (place_px + place_px[parent]) / 2) > 0.3
+        start = int(
+            summed_from_root(np.where(step_px < 3 * STEP_PX, step_px, -0.4 * step_px * ~hidden), parent).argmax()
+        )
     path = [start]
     while parent[path[-1]] >= 0:
         path.append(parent[path[-1]])
     line_px = place_px[path]
-    if (np.diff(line_px, axis=0) * (_at(maps.way, line_px[1:]) + np.array([0, 0.5]))).sum() > 0:
+    if (np.diff(line_px, axis=0) * (values_at(maps.way, line_px[1:]) + np.array([0, 0.5]))).sum() > 0:
         line_px = line_px[::-1]
     along_px = distances_m(line_px)
     even_px = np.arange(0, along_px[-1] + 1e-6, STEP_PX)
@@ -76,7 +78,7 @@ def _parents(maps: Maps, place_px: Floats, on_trunk: int) -> tuple[Ints, Floats]
     Length costs little. Leaving the wood, turning, and going against the predicted way cost much, so that a branch
     keeps its own course through a crossing.
     """
-    way, near = _at(maps.way, place_px), KDTree(place_px)
+    way, near = values_at(maps.way, place_px), KDTree(place_px)
     heading, twigs = unit(way), np.arange(on_trunk, len(place_px))
     ahead_px = place_px[twigs, None] + heading[twigs, None] * np.array(PROBES_PX)[:, None]
     others = np.hstack([near.query(place_px[twigs], 9)[1], near.query(ahead_px, 2)[1].reshape(-1, 2 * len(PROBES_PX))])
@@ -85,7 +87,7 @@ def _parents(maps: Maps, place_px: Floats, on_trunk: int) -> tuple[Ints, Floats]
     step_px = place_px[b] - place_px[a]
     length_px = np.linalg.norm(step_px, axis=1) + 1e-6
     between_px = place_px[a, None] + step_px[:, None] * np.linspace(0.05, 0.95, 8)[:, None]
-    covered = _at(maps.wood, between_px) / LEAST_CHANCE + 0.8 * _at(maps.leaf, between_px)
+    covered = values_at(maps.wood, between_px) / LEAST_CHANCE + 0.8 * values_at(maps.leaf, between_px)
     gap_px = length_px * np.maximum(1 - covered, 0).mean(axis=1)
     astray = np.linalg.norm(way[a], axis=1) - (way[a] * step_px).sum(axis=1) / length_px
     turn = np.where(b < on_trunk, 0, 1 - (heading[a] * heading[b]).sum(axis=1))

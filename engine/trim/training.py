@@ -12,7 +12,7 @@ from engine.simulate.photos.scenes import Library
 from engine.trim.examples import Example, batches
 from engine.trim.losses import losses
 from engine.trim.network import Segmenter
-from engine.trim.weights import SHIPPED, load_segmenter, save_segmenter
+from engine.trim.weights import SHIPPED, save_segmenter
 
 SAVE_STEPS = 250
 WARM_UP_STEPS = 30
@@ -35,13 +35,13 @@ def train_segmenter(
     folder: Path,
     device: torch.device,
     *,
-    start_from: Path | None = None,
+    start: Segmenter | None = None,
     command: str = "",
     report: Callable[[int, dict[str, float]], None] = lambda step, terms: None,
 ) -> Path:
     """Returns the weights file, which is also written along the way."""
     torch.manual_seed(recipe.seed)
-    network = (load_segmenter(start_from) if start_from else Segmenter(recipe.path_attention)).to(device)
+    network = (start or Segmenter(recipe.path_attention)).to(device)
     matrices, others = ([x for x in network.parameters() if (x.ndim == 2) == flat] for flat in (True, False))
     optimisers = (
         Muon(matrices, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),

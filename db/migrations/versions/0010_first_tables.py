@@ -437,6 +437,25 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_limb_marks_tree_id"), ["tree_id"], unique=False)
 
     op.create_table(
+        "photos",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("block_id", sa.Integer(), nullable=False),
+        sa.Column("tree_id", sa.Integer(), nullable=True),
+        sa.Column("trunk_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("model_version", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_photos_block_id")),
+        sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_photos_tree_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_photos")),
+        sa.UniqueConstraint("sha256", name=op.f("uq_photos_sha256")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("photos", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_photos_tree_id"), ["tree_id"], unique=False)
+
+    op.create_table(
         "placements",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("sensor_id", sa.Integer(), nullable=False),

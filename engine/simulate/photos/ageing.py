@@ -34,14 +34,19 @@ def aged_tree(rng: Generator, system: System) -> Aged:
         limb.append(limb[-1][tier.parent])
     if system in LEADERS and rng.random() < 0.75:
         tiers = _headed(rng, tiers, limb)
-    kept = rng.random(len(limb[-1])) < rng.uniform(0.05, 0.7)
-    tiers[-1], limb[-1] = Tier(tiers[-1].nodes_m[kept], tiers[-1].radius_m[kept], tiers[-1].parent[kept]), limb[-1][kept]
-    tiers.append(_shoots(rng, tiers[1], rng.integers(4, 45), rng.uniform(0.2, 0.55), rng.uniform(0.002, 0.004)))
+    kept = rng.random(len(limb[-1])) < rng.uniform(0.05, 0.55)
+    tiers[-1], limb[-1] = (
+        Tier(tiers[-1].nodes_m[kept], tiers[-1].radius_m[kept], tiers[-1].parent[kept]),
+        limb[-1][kept],
+    )
+    tiers.append(_shoots(rng, tiers[1], rng.integers(1, 40), 0.11, rng.uniform(0.0016, 0.0035)))
     limb.append(limb[1][tiers[-1].parent])
-    tiers.append(_shoots(rng, tiers[0], rng.integers(1, 16), rng.uniform(0.15, 0.45), rng.uniform(0.003, 0.005), 0.25))
+    tiers.append(_shoots(rng, tiers[1], rng.integers(4, 40), rng.uniform(0.2, 0.55), rng.uniform(0.0013, 0.0036)))
+    limb.append(limb[1][tiers[-1].parent])
+    tiers.append(_shoots(rng, tiers[0], rng.integers(1, 22), rng.uniform(0.11, 0.4), rng.uniform(0.0018, 0.005), 0.25))
     limb.append(len(limb[1]) + 1 + np.arange(len(tiers[-1].parent)))
     bearers = [tier for tier in tiers if len(tier.parent)]
-    per_m, stout_m = rng.uniform(1, 14), rng.uniform(0.002, 0.0045)
+    per_m, stout_m = rng.uniform(1, 11), rng.uniform(0.002, 0.0045)
     spurs = [_shoots(rng, tier, 1 + int(tier.length_m.sum() * per_m), 0.018, stout_m) for tier in bearers]
     ends = Tier(
         np.concatenate([tier.nodes_m[:, [0, -1]] for tier in spurs]),

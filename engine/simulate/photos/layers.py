@@ -93,7 +93,9 @@ def render_backdrop(rng: Generator, in_leaf: bool) -> Bytes:
     system = list(System)[rng.choice(len(System), p=SYSTEM_SHARES)]
     trees = [aged_tree(rng, system) for _ in range(5)]
     least_m = rng.uniform(0.002, 0.005)
-    models = [Shapes.joined(_wood(tree, least_m) + _dressed(rng, tree, in_leaf * rng.uniform(0.5, 2))) for tree in trees]
+    models = [
+        Shapes.joined(_wood(tree, least_m) + _dressed(rng, tree, in_leaf * rng.uniform(0.5, 2))) for tree in trees
+    ]
     eye_m, pixel = np.array([0, -rng.uniform(2.8, 4.5), rng.uniform(1.2, 1.8)]), rng.uniform(0.0011, 0.0015)
     tree_gap_m, row_gap_m = rng.uniform(*BUILDS[system].tree_gap_m) + 0.3, rng.uniform(*BUILDS[system].row_gap_m)
     first_m, skew, groups = row_gap_m * rng.choice([0.55, 0.7, 0.85, 1, 1, 2]), rng.normal(0, 0.15), []
@@ -120,14 +122,16 @@ def _land(rng: Generator) -> Floats:
     height, width = BACKDROP_SIZE
     down = np.arange(height, dtype=np.float32)[:, None] - HORIZON
     near = np.clip(down / (height - HORIZON), 0, 1)
-    rough = rng.uniform(0.15, 0.55) * (
+    rough = rng.uniform(0.15, 0.75) * (
         noise(rng, height, width, (3, 6)) * (1 - 0.6 * near) + noise(rng, height, width, (7, 11), 0.7) * near
     )
-    for _ in range(rng.integers(0, 900)):  # prunings, straw and stones
+    for _ in range(rng.integers(0, 1400)):  # prunings, straw and stones
         start = rng.uniform([0, HORIZON + 60], [width, height])
-        step = rng.normal(0, rng.choice([2, 6, 22]), (3, 2)) * rng.permutation([1, 0.4]) * near[int(start[1])]
+        step = rng.normal(0, rng.choice([2, 2, 6, 22]), (3, 2)) * rng.permutation([1, 0.4]) * near[int(start[1])]
         line = (start + np.cumsum(step + step[0], axis=0)).astype(np.int32)
-        cv2.polylines(rough, [line], False, rng.normal(0.4, 0.5), 1 if np.abs(step).max() > 3 else int(rng.integers(1, 6)))
+        cv2.polylines(
+            rough, [line], False, rng.normal(0.6, 0.6), int(rng.integers(1, 3 if np.abs(step).max() > 3 else 9))
+        )
     shear = np.array([[1, 0, 0], [rng.normal(0, 0.12), 1, 0]])
     streaks = noise(rng, height, width, (rng.uniform(12, 60), 260), 0.75)
     streaks = cv2.warpAffine(streaks, shear, (width, height), borderMode=cv2.BORDER_REFLECT)

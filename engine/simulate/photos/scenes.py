@@ -42,7 +42,9 @@ class Library:
         return library
 
 
-def compose(rng: Generator, library: Library, tree: Cutout | None, palette: Floats, width: int) -> tuple[Floats, Floats]:
+def compose(
+    rng: Generator, library: Library, tree: Cutout | None, palette: Floats, width: int
+) -> tuple[Floats, Floats]:
     """A (HEIGHT, width, bands) scene in the palette's bands, and its (HEIGHT, width, 7) truth, as in `Cutout`."""
     in_leaf = bool(tree and tree.leaf_area_index)
     scene = _backdrop(rng, library, in_leaf, palette, width)
@@ -53,7 +55,9 @@ def compose(rng: Generator, library: Library, tree: Cutout | None, palette: Floa
     middle = width / 2 + rng.normal(0, 0.055 * width)
     for side in (-1, 1):
         if tree and rng.random() < 0.7:
-            alike = [t for t in library.trees if (bool(t.leaf_area_index), t.system) == (in_leaf, tree.system)] or [tree]
+            alike = [t for t in library.trees if (bool(t.leaf_area_index), t.system) == (in_leaf, tree.system)] or [
+                tree
+            ]
             apart = max(tree.tree_gap_px * rng.uniform(0.85, 1.2), 0.26 * width, 170)
             _paste(rng, scene, None, alike[rng.integers(len(alike))], middle + side * apart, palette)
     _trellis(rng, scene, palette, middle)
@@ -137,7 +141,7 @@ def _buildings(rng: Generator, scene: Floats, palette: Floats, indoors: bool) ->
 
 def photograph(rng: Generator, scene: Floats) -> Bytes:
     """What a lens, a sensor, a camera's sharpening and JPEG make of a scene of three bands."""
-    image = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 0.8))
+    image = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 0.95))
     sharpen = rng.uniform(0, 1.4) * (rng.random() < 0.75)
     image = cv2.addWeighted(image, 1 + sharpen, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.9, 2)), -sharpen, 0)
     image += rng.standard_normal((*scene.shape[:2], 1), np.float32) * np.float32(rng.uniform(0, 0.015))

@@ -1,0 +1,65 @@
+"""Read a photo upright, at no more than the size that is needed."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from engine.arrays import Bytes
+from engine.errors import PomariumError
+
+MOST_PIXELS, LEAST_SIDE = 110_000_000, 64
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[Image.Image]:
+    too_large = PomariumError(f"{name}: it has over {MOST_PIXELS // 10**6} megapixels. Save it at a smaller size.")
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            image = Image.open(file, formats=FORMATS)
+            if image.width * image.height > MOST_PIXELS:
+                raise too_large
+            yield image
+        except Image.DecompressionBombError as error:
+            raise too_large from error
+        except Image.UnidentifiedImageError as error:
+            raise PomariumError(
+                f"{name}: this is not a JPEG, PNG, WebP or TIFF picture. Save it as a JPEG; on an iPhone, choose "
+                "Most Compatible under Settings, Camera, Formats."
+            ) from error
+        except (OSError, SyntaxError, ValueError) as error:
+            raise PomariumError(f"{name}: the picture is damaged or cut short. Copy it again.") from error
+
+
+def photo_size(path: Path, name: str = "") -> tuple[int, int]:
+    """Its width and height when upright."""
+    with _opened(path, name or str(path)) as image:
+        sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and image.format != "TIFF"
+        return (image.height, image.width) if sideways else image.size
+
+
+def read_photo(path: Path, size: tuple[int, int] | None = None, name: str = "") -> Bytes:
+    """(H, W, 3), upright, at the given width and height. What is transparent is white."""
+    with _opened(path, name or str(path)) as image:
+        if size:
+            image.draft("RGB", (max(size), min(size)) if image.width > image.height else (min(size), max(size)))
+        upright = ImageOps.exif_transpose(image)
+        if upright.mode.startswith("I"):  # 16 bits of grey, which would otherwise be clipped to white
+            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+        if upright.has_transparency_data:
+            upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
+        return np.asarray(upright.convert("RGB").resize(size or upright.size, Image.Resampling.LANCZOS, reducing_gap=2))
+
+
+def read_mask(path: Path) -> Bytes:
+    """(H, W), 0 for the background. A grey or palette image keeps its numbers; any other colour is 255."""
+    with _opened(path, str(path)) as image:
+        upright = ImageOps.exif_transpose(image)
+        if upright.mode in ("L", "P"):
+            return np.asarray(upright)
+        rgba = np.asarray(upright.convert("RGBA"))
+        return (rgba[..., :3].any(axis=2) & (rgba[..., 3] > 0)) * np.uint8(255)

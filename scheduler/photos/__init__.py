@@ -1,0 +1,1 @@
+"""Photos of trees: taking them in, finding their branches, and planning them."""

@@ -1,0 +1,82 @@
+"""Take in a photo: keep the file, and queue the finding of its branches."""
+
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import Connection
+
+from db import blocks, jobs, photos
+from db.connect import writing
+from db.models.system import Lane
+from engine.errors import PomariumError
+from engine.names import DEFAULT_BLOCK
+from engine.trim.photos import photo_size
+from engine.trim.plans import TRUNK_MM
+from scheduler.details import Details, check_day
+from scheduler.farm import Farm
+from scheduler.orchard.naming import ensure_trees, tidy_name
+from scheduler.scans.intake import Receipt
+
+TRACE_PHOTO = "trace_photo"
+
+
+def branches_file(farm: Farm, sha256: str) -> Path:
+    return farm.folder / "previews" / f"{sha256}-branches.npz"
+
+
+def picture_file(farm: Farm, sha256: str) -> Path:
+    """Upright and small enough for a page, without the camera's notes of where it was."""
+    return farm.folder / "previews" / f"{sha256}-picture.jpg"
+
+
+def submit_photo(farm: Farm, copy: Path, sha256: str, details: Details) -> Receipt:
+    """The same bytes twice change nothing, unless they now come with the tree that they lacked."""
+    photo_size(copy, details.name)
+    day = check_day(details.day or date.today(), details.name)
+    tree = None if details.tree is None else tidy_name(details.tree, "tree")
+    with writing(farm.database) as conn:
+        if len(stored := photos.find_photos(conn, sha256=sha256)):
+            if moved := bool(tree and stored.tree_id.isna().all()):
+                place = place_of(conn, details.block or stored.block.iloc[0], tree)
+                photos.update_photo(conn, stored.index[0], **place)
+            return Receipt(sha256, moved=moved)
+        block = _only_block(conn, details.name) if details.block is None else tidy_name(details.block, "block")
+        payload = {"sha256": sha256, "name": details.name, "day": day.isoformat(), "block": block, "tree": tree}
+        job_id = jobs.enqueue(conn, TRACE_PHOTO, sha256, details.name, payload, priority=1, lane=Lane.QUICK)
+        copy.replace(farm.given_file(sha256))
+    return Receipt(sha256, job_id)
+
+
+def _only_block(conn: Connection, name: str) -> str:
+    known = blocks.all_blocks(conn).name.tolist() or [DEFAULT_BLOCK]
+    if len(known) > 1:
+        raise PomariumError(f"{name}: say which block it shows, with --block or by a subfolder of the inbox.")
+    return str(known[0])
+
+
+def place_of(conn: Connection, block: str, tree: str | None) -> dict[str, int | None]:
+    """New names make a new block and a new tree."""
+    block_id = blocks.ensure_block(conn, tidy_name(block, "block"))
+    tree_id = int(ensure_trees(conn, block_id, pd.Series([tree])).iloc[0]) if tree else None
+    return {"block_id": block_id, "tree_id": tree_id}
+
+
+def stored_photo(farm: Farm, sha256: str) -> pd.Series | None:
+    with farm.database.connect() as conn:
+        stored = photos.find_photos(conn, sha256=sha256)
+    return stored.iloc[0] if len(stored) else None
+
+
+def correct_photo(farm: Farm, photo: pd.Series, tree: str, trunk_diameter_mm: float | None) -> None:
+    if trunk_diameter_mm is not None and not TRUNK_MM[0] <= trunk_diameter_mm <= TRUNK_MM[1]:
+        raise PomariumError(f"Give a trunk diameter from {TRUNK_MM[0]} to {TRUNK_MM[1]:,} mm, or leave it empty.")
+    with writing(farm.database) as conn:
+        place = place_of(conn, photo.block, tree.strip())
+        photos.update_photo(conn, photo.name, **place, trunk_diameter_mm=trunk_diameter_mm)
+
+
+def remove_photo(farm: Farm, photo: pd.Series) -> None:
+    with writing(farm.database) as conn:
+        photos.delete_photo(conn, photo.name)
+    farm.remove_files(photo.sha256)
