@@ -10,7 +10,7 @@ from db.models.orchard import BlockRow, TreeRow
 from db.models.photos import PhotoRow
 
 
-def find_photos(conn: Connection, **wanted: Any) -> pd.DataFrame:
+def find_photos(conn: Connection, /, **wanted: Any) -> pd.DataFrame:
     """Newest first, indexed by id: the table's columns, `block`, `tree` and the tree's own `scanned_trunk_mm`."""
     home = func.coalesce(TreeRow.block_id, PhotoRow.block_id)
     own = (column for column in PhotoRow.__table__.c if column.name != "block_id")

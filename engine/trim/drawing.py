@@ -37,7 +37,8 @@ def marked(rgb: Bytes, found: Found, plan: PhotoPlan | None) -> Image.Image:
         return image
     image.paste(CUT, mask=Image.fromarray(mask_at(found.chance, size, plan.taken)))
     pen, radius = ImageDraw.Draw(image), max(size[1] / 55, 12)
-    spots, labels = plan.cuts[["across", "down"]].to_numpy() * size, []
+    spots = plan.cuts[["across", "down"]].to_numpy() * size
+    labels: list[Floats] = []
     for spot, side in zip(spots, plan.cuts.side, strict=True):
         labels.append(_free_place(spot, -1 if side == "left" else 1, [*spots, *labels], radius, size))
         pen.line([*spot, *labels[-1]], "white", 3)

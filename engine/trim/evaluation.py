@@ -13,7 +13,6 @@ from engine.trim.finding import tree_in
 from engine.trim.masks import read_masked
 from engine.trim.metrics import Tally
 from engine.trim.network import Segmenter
-from engine.trim.sources import resized, working_size
 
 UNSEEN_SEED = 2**40  # far from any that training is given
 WIDTH = 544  # as of a phone held upright
@@ -48,7 +47,7 @@ def on_masks(network: Segmenter, paths: list[Path], report: Callable[[float], No
     tally = Tally()
     for done, path in enumerate(paths, 1):
         source, mask = read_masked(path)
-        found = tree_in(network, resized(source.detail, working_size(source.size)))
+        found = tree_in(network, source.detail)
         tally.add(mask_at(found.chance, source.size) > 0 if found else None, mask > 0)
         report(done / len(paths))
     return tally.summary()

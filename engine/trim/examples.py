@@ -31,7 +31,11 @@ def simulated(rng: Generator, library: Library, tree: Cutout | None, width: int,
     if not cube:
         scene, truth = compose(rng, library, tree, colours(rng), width)
         return Example(Picture(photograph(rng, scene)), truth)
-    palette = spectra(rng, np.linspace(*np.transpose(BANDS_NM), 8).T.ravel()).reshape(-1, len(BANDS_NM), 8).mean(axis=2)
+    palette = (
+        spectra(rng, np.ravel([np.linspace(low, high, 8) for low, high in BANDS_NM]))
+        .reshape(-1, len(BANDS_NM), 8)
+        .mean(axis=2)
+    )
     scene, truth = compose(rng, library, tree, palette, width)
     grain = rng.standard_normal(scene.shape, np.float32) * np.float32(rng.uniform(0, 0.004))
     return Example(from_bands(cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 0.8)) + grain), truth)

@@ -23,7 +23,7 @@ def path_loss(chance: Tensor, wood: Tensor, centre_line: Tensor) -> Tensor:
 
 
 def losses(output: Output, truth: Tensor, path: bool = True) -> dict[str, Tensor]:
-    """truth: (B, 7, H, W), as in the simulator's cutouts. The last channel is 0 in a user's mask, which has only wood."""
+    """truth: (B, 7, H, W), as in `Cutout`. The last channel is 0 for a user's mask, which has only wood."""
     wood, chance = (truth[:, :1] > 0).float(), output.wood.sigmoid()
     limb, _, leaf, way, radius, full = truth[..., ::2, ::2].contiguous().split([1, 1, 1, 2, 1, 1], dim=1)
     on_wood = (limb > 0) * (1 + full) / 2

@@ -77,7 +77,7 @@ class Tally:
         matched = (shared > 0.5 * (sizes[:, None] + true_sizes - shared)) & (true_sizes >= LEAST_PIXELS)
         for number in np.flatnonzero(sizes[1:] >= LEAST_PIXELS) + 1:
             right = matched[number, 1:2] if number == 1 else matched[number, 2:]
-            self.claims.append((number == 1, mass[number] / sizes[number], right.any()))
+            self.claims.append((number == 1, mass[number] / sizes[number], bool(right.any())))
 
     def summary(self) -> dict[str, float]:
         figures = {name: float(np.mean([each[name] for each in self.scores])) for name in self.scores[0]}

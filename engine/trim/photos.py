@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from engine.arrays import Bytes
 from engine.errors import PomariumError
@@ -26,7 +26,7 @@ def _opened(path: Path, name: str) -> Iterator[Image.Image]:
             yield image
         except Image.DecompressionBombError as error:
             raise too_large from error
-        except Image.UnidentifiedImageError as error:
+        except UnidentifiedImageError as error:
             raise PomariumError(
                 f"{name}: this is not a JPEG, PNG, WebP or TIFF picture. Save it as a JPEG; on an iPhone, choose "
                 "Most Compatible under Settings, Camera, Formats."

@@ -36,6 +36,6 @@ def predict(network: Segmenter, picture: Picture) -> Maps:
         rest = torch.cat([output.trunk.sigmoid(), output.leaf.sigmoid(), output.way, output.log_radius], dim=1)
         woods.append(output.wood.sigmoid()[0, 0].cpu().numpy()[:, ::side])
         others.append(functional.interpolate(rest, scale_factor=2.0)[0].cpu().numpy()[..., ::side])
-    wood, rest_mean = (sum(pair)[..., :height, :width] / 2 for pair in (woods, others))
+    wood, rest_mean = ((a + b)[..., :height, :width] / 2 for a, b in (woods, others))
     way = cv2.merge([rest_mean[2], rest_mean[3]])
     return Maps(wood, rest_mean[0], rest_mean[1], way, np.exp(rest_mean[4]))

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
-import numpy as np
+from numpy.typing import NDArray
 
-from engine.arrays import Bytes
 from engine.errors import PomariumError
 from engine.trim.cubes.read import header_of, open_cube
 from engine.trim.cubes.reduction import camera_bands
@@ -34,9 +34,11 @@ def working_size(size: tuple[int, int], times: int = 1) -> tuple[int, int]:
 
 
 def resized(picture: Picture, size: tuple[int, int]) -> Picture:
-    way = cv2.INTER_AREA if size[1] < len(picture.rgb) else cv2.INTER_CUBIC
-    rgb: Bytes = np.asarray(cv2.resize(picture.rgb, size, interpolation=way))
-    return Picture(rgb, None if picture.infrared is None else cv2.resize(picture.infrared, size, interpolation=way))
+    return Picture(scaled(picture.rgb, size), None if picture.infrared is None else scaled(picture.infrared, size))
+
+
+def scaled(values: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    return cv2.resize(values, size, interpolation=cv2.INTER_AREA if size[1] < len(values) else cv2.INTER_CUBIC)
 
 
 def read_source(path: Path, references: References = References(), name: str = "") -> Source:  # noqa: B008
@@ -44,9 +46,7 @@ def read_source(path: Path, references: References = References(), name: str = "
     if header_of(path):
         bands = camera_bands(calibrate(open_cube(path), references))
         size = _checked((bands.shape[1], bands.shape[0]), name)
-        return Source(
-            name, size, from_bands(cv2.resize(bands, working_size(size, MOST_DETAIL), interpolation=cv2.INTER_AREA))
-        )
+        return Source(name, size, from_bands(scaled(bands, working_size(size, MOST_DETAIL))))
     if references != References():
         raise PomariumError(f"{name}: white and dark references are for cubes. Leave them out for a photo.")
     size = _checked(photo_size(path, name), name)

@@ -40,7 +40,7 @@ def _removed_that_year(conn: Connection, photo: pd.Series, rules: Rules) -> floa
     """As for a scan, a pruning of unknown share is taken to have used up the year's limit."""
     southern = bool(plans.all_rules(conn).lat[photo.block_id] < 0)
     own = audits.prunings_of(conn, [] if pd.isna(photo.tree_id) else [photo.tree_id])
-    own = own[own.block_id == photo.block_id].sort_values("tree_id", na_position="first")
+    own = own[own.tree_id.notna() | own.block_id.isin([photo.block_id])].sort_values("tree_id", na_position="first")
     year = pruning_year(photo.day, southern)
     past = {
         x.day: x.removed_share for x in own.itertuples() if x.day < photo.day and pruning_year(x.day, southern) == year

@@ -39,11 +39,13 @@ def aged_tree(rng: Generator, system: System) -> Aged:
         Tier(tiers[-1].nodes_m[kept], tiers[-1].radius_m[kept], tiers[-1].parent[kept]),
         limb[-1][kept],
     )
-    tiers.append(_shoots(rng, tiers[1], rng.integers(1, 40), 0.11, rng.uniform(0.0016, 0.0035)))
+    tiers.append(_shoots(rng, tiers[1], int(rng.integers(1, 40)), 0.11, rng.uniform(0.0016, 0.0035)))
     limb.append(limb[1][tiers[-1].parent])
-    tiers.append(_shoots(rng, tiers[1], rng.integers(4, 40), rng.uniform(0.2, 0.55), rng.uniform(0.0013, 0.0036)))
+    tiers.append(_shoots(rng, tiers[1], int(rng.integers(4, 40)), rng.uniform(0.2, 0.55), rng.uniform(0.0013, 0.0036)))
     limb.append(limb[1][tiers[-1].parent])
-    tiers.append(_shoots(rng, tiers[0], rng.integers(1, 22), rng.uniform(0.11, 0.4), rng.uniform(0.0018, 0.005), 0.25))
+    tiers.append(
+        _shoots(rng, tiers[0], int(rng.integers(1, 22)), rng.uniform(0.11, 0.4), rng.uniform(0.0018, 0.005), 0.25)
+    )
     limb.append(len(limb[1]) + 1 + np.arange(len(tiers[-1].parent)))
     bearers = [tier for tier in tiers if len(tier.parent)]
     per_m, stout_m = rng.uniform(1, 11), rng.uniform(0.002, 0.0045)

@@ -134,7 +134,7 @@ def _land(rng: Generator) -> Floats:
         )
     shear = np.array([[1, 0, 0], [rng.normal(0, 0.12), 1, 0]])
     streaks = noise(rng, height, width, (rng.uniform(12, 60), 260), 0.75)
-    streaks = cv2.warpAffine(streaks, shear, (width, height), borderMode=cv2.BORDER_REFLECT)
+    streaks = np.asarray(cv2.warpAffine(streaks, shear, (width, height), borderMode=cv2.BORDER_REFLECT))
     light = 0.45 * np.exp(cv2.GaussianBlur(rough, (0, 0), 0.6) + rng.uniform(0.05, 0.5) * np.tanh(2 * streaks))
     light *= np.exp(rng.normal(-0.3, 0.4) * near)
     grass = np.clip(noise(rng, height, width, (70, 300), 0.8) * 0.5 + rng.uniform(-0.3, 1.3) - 0.6 * near, 0, 1)

@@ -102,7 +102,7 @@ def _stroke(scene: Floats, ends: Floats, width_px: float, colour: Floats) -> Non
     """A straight line with soft edges, which may be thinner than a pixel."""
     cover = np.zeros(scene.shape[:2], np.uint8)
     cv2.polylines(cover, [ends.astype(np.int32)], False, 255, max(round(width_px), 1), cv2.LINE_AA)
-    at = np.divmod(np.flatnonzero(cover > 0), cover.shape[1])
+    at = np.divmod(np.flatnonzero(cover > 0), scene.shape[1])
     scene[at] += (colour - scene[at]) * (cover[at] * (min(width_px, 1) / 255))[:, None]
 
 
@@ -144,7 +144,7 @@ def photograph(rng: Generator, scene: Floats) -> Bytes:
     image = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.3, 0.95))
     sharpen = rng.uniform(0, 1.4) * (rng.random() < 0.75)
     image = cv2.addWeighted(image, 1 + sharpen, cv2.GaussianBlur(image, (0, 0), rng.uniform(0.9, 2)), -sharpen, 0)
-    image += rng.standard_normal((*scene.shape[:2], 1), np.float32) * np.float32(rng.uniform(0, 0.015))
+    image = image + rng.standard_normal((*scene.shape[:2], 1), np.float32) * np.float32(rng.uniform(0, 0.015))
     levels = cv2.convertScaleAbs(np.maximum(image, 0), alpha=255 * rng.uniform(0.8, 1.2))
     packed = cv2.imencode(".jpg", levels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 98))])[1]
     return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8)

@@ -40,7 +40,7 @@ def noise(rng: Generator, height: int, width: int, grain: tuple[float, float], r
 
 
 def cast(shapes: Shapes, eye_m: Floats, corner: Floats, pixel: float, size: tuple[int, int], fine: int = 1) -> View:
-    """Rays for `size` pixels of `pixel` radians, from a top left `corner` (bearing, elevation). The top line is first."""
+    """Rays for `size` pixels of `pixel` radians, top line first, from a `corner` (bearing, elevation)."""
     down, across = ((np.arange(count * fine) + 0.5) * pixel / fine for count in size)
     row = Row(shapes, skeletons=[], length_m=0, row_gap_m=0, height_m=0, slope=np.zeros(2), bare_strip_m=0)
     view = look(row, eye_m, corner[0] + across, (corner[1] - down)[::-1])

@@ -1,0 +1,126 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageDraw
+from streamlit.testing.v1 import AppTest
+
+from db import jobs, photos
+from engine.pruning.flat import Branch
+from engine.pruning.rules import Rules
+from engine.simulate.photos.shading import noise
+from engine.trim import photos as reading
+from engine.trim.found import Found
+from engine.trim.plans import plan_photo
+from scheduler.photos.planning import plan_stored
+from scheduler.worker import run_next
+
+
+def stored(farm):
+    with farm.database.connect() as conn:
+        return photos.find_photos(conn)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+def test_a_photo_taken_sideways_is_read_upright(tmp_path, suffix):
+    image, exif = Image.new("RGB", (160, 80), "black"), Image.Exif()
+    image.paste("white", (0, 0, 40, 80))
+    exif[0x0112] = 6  # Its left edge is the top.
+    image.save(path := tmp_path / f"a{suffix}", exif=exif)
+
+    rgb = reading.read_photo(path, (40, 80))
+
+    assert reading.photo_size(path) == (80, 160)
+    assert rgb[:15].min() > 200 > 50 > rgb[25:].max()
+
+
+def test_prune_writes_masks_of_the_photo_s_size_and_reasons_with_no_guessed_lengths(pomarium, photo, tmp_path):
+    Image.open(photo).resize((640, 1472)).save(large := tmp_path / "large.JPG")
+
+    assert pomarium("prune", large, "--system", "tall-spindle", "--out", tmp_path / "o").code == 0
+
+    branches, cut = (np.asarray(Image.open(tmp_path / "o" / name)) for name in ("branches.png", "cuts.png"))
+    cuts = pd.read_csv(tmp_path / "o" / "cuts.csv")
+    assert branches.shape == cut.shape == (1472, 640)
+    assert set(np.unique(branches)) == set(np.unique(cut)) == {0, 255}
+    assert (cut <= branches).all()
+    assert cuts.diameter_mm.isna().all()
+    assert not any(re.search(r"\d (mm|m)\b", reason) for reason in cuts.reason)
+    assert Image.open(tmp_path / "o" / "overlay.jpg").width > 640
+    assert json.loads(pomarium("inspect", large, "--json").out)["height"] == 1472
+
+
+def test_the_cut_mask_is_the_steep_limb_and_none_of_the_trunk():
+    lines = [((150, 590), (150, 10), 16), ((150, 300), (215, 130), 4)]
+    lines += [((150, y), (150 + side * 130, y - 10), 4) for y in (380, 430, 480) for side in (-1, 1)]
+    image = Image.new("L", (300, 600))
+    for base, tip, width in lines:
+        ImageDraw.Draw(image).line([base, tip], 1, width)
+    branches = [Branch(np.linspace(a, b, 40), np.full(40, w), min(at - 1, 0)) for at, (a, b, w) in enumerate(lines)]
+
+    plan = plan_photo(Found.of(np.asarray(image, float), branches, False), Rules.of("tall-spindle"))
+
+    assert plan.cuts.down.tolist() == pytest.approx([0.49], abs=0.02)
+    assert plan.taken[215, 182]
+    assert not plan.taken[:, :156].any()
+    assert not plan.taken[320:].any()
+
+
+@pytest.mark.parametrize("rough", [0, 40])
+def test_a_blank_or_a_lawn_is_told_that_it_has_no_tree_and_nothing_is_kept(pomarium, farm, tmp_path, rough):
+    lawn = [70, 120, 50] + rough * noise(np.random.default_rng(0), 736, 200, (14, 3))[..., None]
+    Image.fromarray(lawn.clip(0, 255).astype(np.uint8)).save(path := tmp_path / "lawn.png")
+
+    told = pomarium("import", path, "--block", "North", "--tree", "R1-T1")
+
+    assert (told.code, "lawn.png: no tree was found" in told.err) == (1, True)
+    assert stored(farm).empty
+    assert not list((farm.folder / "files").iterdir())
+
+
+def test_a_damaged_or_vast_photo_is_refused_with_its_cause(pomarium, photo, tmp_path, monkeypatch):
+    (tmp_path / "short.png").write_bytes(photo.read_bytes()[:5000])
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
+
+    assert "short.png: the picture is damaged" in pomarium("import", tmp_path / "short.png").err
+    assert "Most Compatible" in pomarium("import", tmp_path / "a.heic").err
+    monkeypatch.setattr(reading, "MOST_PIXELS", 1000)
+    assert "megapixels" in pomarium("import", photo).err
+
+
+def test_an_imported_photo_is_stored_once_and_keeps_within_the_year_s_limit(pomarium, farm, photo, tmp_path):
+    (tmp_path / "b.csv").write_text("block,lat,lon,timezone,system\nNorth,50,8,UTC,tall-spindle\n")
+    (tmp_path / "p.csv").write_text("block,tree,date,removed_share\nNorth,R3-T12,2026-01-05,0.33\n")
+    pomarium("import", tmp_path / "b.csv")
+
+    assert "Stored in North." in pomarium("import", photo, "--date", "2026-02-01").out
+    assert "Placed in North, tree 3-12" in pomarium("import", photo, "--tree", "3-12").out
+    assert "Nothing changed" in pomarium("import", photo, "--tree", "3-13").out
+    assert len(plan_stored(farm, stored(farm).iloc[0]).plan.cuts) > 0
+    pomarium("import", tmp_path / "p.csv")
+    assert plan_stored(farm, stored(farm).iloc[0]).plan.cuts.empty
+
+
+def test_an_upload_on_the_page_is_traced_by_a_job_and_shown_with_its_reasons(farm, photo):
+    def app(farm):
+        import streamlit as st
+
+        from dashboard.views import photos
+        from scheduler.settings import read_settings
+
+        st.session_state["settings"] = read_settings(farm)
+        photos.show(farm)
+
+    page = AppTest.from_function(app, args=(farm,), default_timeout=60).run()
+    page.text_input[0].set_value("R1-T2").run()
+    page.file_uploader[0].set_value(("tree.png", photo.read_bytes(), "image/png")).run()
+    with farm.database.connect() as conn:
+        assert list(jobs.open_of_kind(conn, "trace_photo").values()) == ["tree.png"]
+    run_next(farm)
+    page.run().selectbox[-1].select("tall-spindle").run()
+
+    assert not page.exception
+    assert stored(farm).tree.tolist() == ["R1-T2"]
+    assert any(text.value.startswith("1. ") for text in page.markdown)
