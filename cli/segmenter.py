@@ -9,8 +9,8 @@ from typer import Option
 from cli.console import out as console
 from cli.console import progress_bar
 
-# Steps, learning rate and rendered trees: from nothing, and for fine-tuning.
-FRESH, FINE = (4500, 0.005, 400), (300, 0.0015, 30)
+# Steps, learning rate and rendered trees: from nothing, from given weights, and on a user's masks.
+FRESH, FURTHER, FINE = (4500, 0.005, 400), (1100, 0.0035, 110), (300, 0.0015, 30)
 UNSEEN = 30
 PathAttentionOption = Annotated[bool, Option(help="For the segmenter's ablation.")]
 TreesOption = Annotated[
@@ -39,7 +39,7 @@ def train_on_pictures(
     own, chosen = [own_example(path) for path in find_masked(given)], choose_device(device)
     start_from = start_from or (SHIPPED if own else None)
     start = load_segmenter(start_from) if start_from else None
-    usual_steps, learning_rate, usual_trees = FINE if start else FRESH
+    usual_steps, learning_rate, usual_trees = FINE if own else FURTHER if start else FRESH
     recipe = Recipe(steps or usual_steps, learning_rate, *path_parts, seed)
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Rendering") as report:

@@ -16,7 +16,7 @@ from engine.trim.weights import SHIPPED, save_segmenter
 
 SAVE_STEPS = 250
 WARM_UP_STEPS = 30
-WHOLE_SHARE = 0.15  # The last steps are mostly on whole pictures, as the network will meet them.
+WHOLE_SHARE = 0.22  # The last steps are mostly on whole pictures, as the network will meet them.
 
 
 @dataclass(frozen=True)
