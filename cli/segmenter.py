@@ -13,9 +13,6 @@ from cli.console import progress_bar
 FRESH, FURTHER, FINE = (4500, 0.005, 400), (1100, 0.0035, 110), (300, 0.0015, 30)
 UNSEEN = 30
 PathAttentionOption = Annotated[bool, Option(help="For the segmenter's ablation.")]
-TreesOption = Annotated[
-    int | None, Option(min=1, max=2000, help=f"Rendered for the segmenter. Default: {FRESH[2]}; with masks, {FINE[2]}.")
-]
 
 
 def train_on_pictures(

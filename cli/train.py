@@ -13,7 +13,8 @@ from cli.console import out as console
 from cli.console import progress_bar
 from cli.evaluator import compare_on_seasons, train_on_judged, train_on_seasons
 from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
-from cli.segmenter import PathAttentionOption, TreesOption, score_on_pictures, train_on_pictures
+from cli.scheme import compare_with_rules, train_on_plans
+from cli.segmenter import PathAttentionOption, score_on_pictures, train_on_pictures
 from engine.names import Preset
 
 LOG_STEPS = 100
@@ -25,11 +26,13 @@ class Network(StrEnum):
     HAENET = "haenet"
     SEGMENTER = "segmenter"
     EVALUATOR = "evaluator"
+    SCHEME = "scheme"
 
 
 NetworkOption = Annotated[
-    Network, Option(help="haenet segments scans, and segmenter photos; evaluator judges prunings from sensors.")
+    Network, Option(help="haenet segments scans, and segmenter photos; evaluator judges prunings; scheme chooses cuts.")
 ]
+TreesOption = Annotated[int | None, Option(min=1, max=20_000, help="Simulated trees for the scheme or the segmenter.")]
 SeasonsOption = Annotated[
     int | None, Option(min=100, max=200_000, help="Simulated seasons that the evaluator learns from. Default: 32,000.")
 ]
@@ -46,6 +49,7 @@ def train(
         ),
     ] = False,
     seasons: SeasonsOption = None,
+    trees: TreesOption = None,
     preset: Preset = Preset.FAST,
     steps: Annotated[int | None, Option(min=1, help="Default: 6,000; for the evaluator, 8,000.")] = None,
     voxels: Annotated[int | None, Option(min=1000, help="In a batch. Default: 30,000; on a GPU, 400,000.")] = None,
@@ -57,7 +61,6 @@ def train(
     hcl: bool = True,
     path_attention: PathAttentionOption = True,
     path_loss: PathAttentionOption = True,
-    trees: TreesOption = None,
     seed: Annotated[int, Option(min=0)] = 0,
     workers: Annotated[
         int | None, Option(min=0, help="Processes that make batches. Default: on a GPU, one a core.")
@@ -79,6 +82,11 @@ def train(
     if network == Network.SEGMENTER:
         run = steps, trees, seed, start_from, device, (path_attention, path_loss), command
         console.print(f"Weights are in {train_on_pictures(scans or [], out, *run)}")
+        return
+    if network == Network.SCHEME:
+        if scans or start_from:
+            raise BadParameter("The scheme learns from simulated trees. For your own records, use `pomarium learn`.")
+        console.print(f"Weights are in {train_on_plans(out, trees, steps, seed, command)}")
         return
     if network == Network.EVALUATOR:
         if scans or start_from:
@@ -126,6 +134,7 @@ def evaluate(
     network: NetworkOption = Network.HAENET,
     seasons: SeasonsOption = None,
     unseen: Annotated[int | None, Option(min=20, max=100_000, help="Seasons to test it on. Default: 6,000.")] = None,
+    trees: TreesOption = None,
     model: ModelOption = None,
     device: DeviceOption = None,
     units: UnitsOption = None,
@@ -134,9 +143,15 @@ def evaluate(
     """Score weights on labelled scans: mIoU, PQ, PQ_T, mPQ, fruit F1 and count error, as JSON.
 
     With --network evaluator: compare it with the rules, an SVM, an MLP and a random forest on simulated seasons.
+    With --network scheme: compare its cuts with the rules' on simulated trees.
     """
     if network == Network.SEGMENTER:
         score_on_pictures(scans or [], model, unseen, device)
+        return
+    if network == Network.SCHEME:
+        if scans:
+            raise BadParameter("The scheme is tested on simulated trees. Leave out scans.")
+        compare_with_rules(model, trees)
         return
     if bool(scans) == (network == Network.EVALUATOR):
         raise BadParameter("Give either labelled scans or --network evaluator.")

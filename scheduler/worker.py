@@ -18,6 +18,7 @@ from db.models.system import Lane, Status
 from engine.errors import PomariumError
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
+from scheduler.learning.asking import LEARN
 from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
@@ -33,6 +34,7 @@ HANDLERS = {
     SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
     SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
     PLAN_SCAN: "scheduler.plans.planning:plan_scan",
+    LEARN: "scheduler.learning.rounds:learn_from_records",
     TRACE_PHOTO: "scheduler.photos.tracing:trace_photo",
     RESCORE: "scheduler.scores.rescoring:rescore",
 }

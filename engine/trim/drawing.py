@@ -60,9 +60,9 @@ def _free_place(spot: Floats, side: int, used: list[Floats], radius: float, size
 
 
 def reasons(plan: PhotoPlan, write: Quantity = quantity) -> list[str]:
+    """A picture's plan warns that every cut is to be checked at the tree, so no line repeats it."""
     return [
         f"{cut.number}. {ACTIONS[cut.action]}. {reason(cut.rule, cut.figure, cut.limit, write)}"
-        + " Check at the tree." * cut.check_at_tree
         for cut in plan.cuts.itertuples()
     ]
 

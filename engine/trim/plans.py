@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.arrays import Bools, Floats
+from engine.arrays import Bools, Floats, Ints
 from engine.pruning import flat
 from engine.pruning.plan import Plan
 from engine.pruning.rules import Rules
 from engine.trim.found import Found
+from engine.trim.scheme.lessons import Scheme
 from engine.trim.scheme.planning import plan_limbs
 
 TRUNK_MM = (5, 1000)
@@ -47,7 +47,7 @@ class PhotoPlan:
         return taken
 
 
-def nearest_bark(node_px: Floats, radius_px: Floats, place_px: Floats) -> tuple[Any, Floats]:
+def nearest_bark(node_px: Floats, radius_px: Floats, place_px: Floats) -> tuple[Ints, Floats]:
     """For each place, the node whose bark is nearest, and how far outside that bark it lies.
 
     Lifting thin nodes out of the plane makes this one search: the squared distance is then less the squared radius.
@@ -58,7 +58,8 @@ def nearest_bark(node_px: Floats, radius_px: Floats, place_px: Floats) -> tuple[
 
 
 def plan_photo(
-    found: Found, rules: Rules, trunk_diameter_mm: float | None = None, removed_this_year: float = 0.0
+    found: Found, rules: Rules, trunk_diameter_mm: float | None = None, spent: float = 0.0, scheme: Scheme | None = None
 ) -> PhotoPlan:
+    """`spent` is the share of its wood that the tree has lost this year."""
     picture = flat.flat_tree(found.branches, rules.system, trunk_diameter_mm, in_leaf=found.in_leaf)
-    return PhotoPlan(found, picture, plan_limbs(picture.tree, rules, None, removed_this_year))
+    return PhotoPlan(found, picture, plan_limbs(picture.tree, rules, None, spent, scheme=scheme))

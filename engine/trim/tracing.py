@@ -1,7 +1,10 @@
-"""Follow the segmenter's maps from every twig to the trunk, and split what is found into branches."""
+"""Follow the segmenter's maps from every twig to the trunk."""
+
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
@@ -10,30 +13,31 @@ from skimage.morphology import skeletonize
 from engine.arrays import Bools, Floats, Ints, unit
 from engine.pruning.flat import Branch
 from engine.pruning.lines import distances_m, smoothed, summed_from_root
+from engine.trim.branching import split_into_branches
 from engine.trim.predict import Maps
 
 LEAST_CHANCE = 0.35
+TRUNK_CHANCE = 0.45
 STEP_PX = 4  # between nodes
 PROBES_PX = (10, 16, 24, 36, 54, 80)  # how far ahead a node looks for wood, across a gap or a crossing
-SHORTEST_PX = 10  # beyond its bearer's bark; less is a spur, or a flaw of the mask
-MOST_GAP = 0.8  # times the wood that it would join on
 
 
 def trace(maps: Maps) -> list[Branch]:
-    """The trunk, then each branch after its bearer. None if there is no trunk."""
+    """The trunk, then each branch after its bearer. Empty if there is no trunk."""
     wood = maps.wood > LEAST_CHANCE
-    stem = cv2.medianBlur((wood & (maps.trunk > 0.5)).astype(np.uint8), 3) > 0
+    stem = cv2.medianBlur((wood & (maps.trunk > TRUNK_CHANCE)).astype(np.uint8), 3) > 0
     if len(trunk_px := _trunk(maps, stem)) < 2:
         return []
     radius_px = values_at(maps.radius_px, trunk_px)
     twigs_px = _nodes(wood)
     apart_px, nearest = KDTree(trunk_px).query(twigs_px)
-    place_px = np.vstack([trunk_px, twigs_px[apart_px > radius_px[nearest] + 1.5]])
+    bark_px = radius_px[nearest] * np.where(values_at(stem, twigs_px), 2.5, 1) + 1.5
+    place_px = np.vstack([trunk_px, twigs_px[apart_px > bark_px]])
     parent, gap_px = _parents(maps, place_px, len(trunk_px))
-    return _branches(place_px, values_at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
+    return split_into_branches(place_px, values_at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
 
 
-def values_at(values: Floats, place_px: Floats) -> Floats:
+def values_at(values: NDArray[Any], place_px: Floats) -> NDArray[Any]:
     column, row = np.moveaxis(np.rint(place_px).astype(int), -1, 0)
     return values[row, column]
 
@@ -97,30 +101,3 @@ def _parents(maps: Maps, place_px: Floats, on_trunk: int) -> tuple[Ints, Floats]
     gaps_px = np.zeros(len(place_px))
     gaps_px[a[parent[a] == b]] = gap_px[parent[a] == b]
     return parent, gaps_px
-
-
-def _branches(place_px: Floats, radius_px: Floats, parent: Ints, gap_px: Floats, on_trunk: int) -> list[Branch]:
-    """At each fork the branch carries on into the stoutest and longest arm."""
-    step_px = np.linalg.norm(place_px - place_px[parent], axis=1) * (parent >= 0)
-    reach_px, bulk, borne_px = step_px - gap_px, (step_px - gap_px) * radius_px, step_px - gap_px
-    children: list[list[int]] = [[] for _ in parent]
-    for node in np.argsort(-summed_from_root(np.ones(len(parent)), parent), kind="stable").tolist():
-        if children[node]:
-            children[node].sort(key=lambda child: -bulk[child])
-            reach_px[node] += reach_px[children[node][0]]
-            bulk[node] += bulk[children[node][0]]
-            borne_px[node] += borne_px[children[node]].sum()
-        if parent[node] >= 0 and gap_px[node] <= MOST_GAP * borne_px[node]:
-            children[parent[node]].append(node)
-    branches = [Branch(place_px[:on_trunk], 2 * radius_px[:on_trunk], -1)]
-    waiting = [(child, 0) for node in range(on_trunk) for child in children[node]]
-    for first, bearer in waiting:
-        if reach_px[first] < SHORTEST_PX + radius_px[parent[first]]:
-            continue
-        path = [first]
-        while children[path[-1]]:
-            waiting += [(child, len(branches)) for child in children[path[-1]][1:]]
-            path.append(children[path[-1]][0])
-        line_px = smoothed(place_px[[parent[first], *path]])
-        branches.append(Branch(line_px, 2 * radius_px[[first, *path]], bearer))
-    return branches

@@ -11,6 +11,7 @@ from engine.pruning.rules import Rules
 from engine.trim.found import Found
 from engine.trim.plans import PhotoPlan, plan_photo
 from scheduler.farm import Farm
+from scheduler.learning.versions import in_use, stored_scheme
 from scheduler.photos.intake import branches_file
 from scheduler.plans.book import block_rules, pruning_year
 
@@ -27,13 +28,14 @@ def plan_stored(farm: Farm, photo: pd.Series) -> Planned:
     with farm.database.connect() as conn:
         if (rules := block_rules(conn).get(photo.block_id)) is None:
             return Planned(found, None, [])
-        spent = _removed_that_year(conn, photo, rules)
+        spent, version = _removed_that_year(conn, photo, rules), in_use(conn)
+    scheme = stored_scheme(farm, version) if version else None
     notes = [f"This tree was pruned earlier in the year, and {spent:.0%} counts against its limit."] * (spent > 0)
     trunk_mm = next((float(mm) for mm in (photo.trunk_diameter_mm, photo.scanned_trunk_mm) if mm > 0), None)
     try:
-        return Planned(found, plan_photo(found, rules, trunk_mm, spent), notes)
+        return Planned(found, plan_photo(found, rules, trunk_mm, spent, scheme), notes)
     except PomariumError as error:  # The diameter cannot be this tree's.
-        return Planned(found, plan_photo(found, rules, None, spent), [*notes, str(error)])
+        return Planned(found, plan_photo(found, rules, None, spent, scheme), [*notes, str(error)])
 
 
 def _removed_that_year(conn: Connection, photo: pd.Series, rules: Rules) -> float:
