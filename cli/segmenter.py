@@ -11,7 +11,7 @@ from cli.console import progress_bar
 
 # Steps, learning rate and rendered trees: from nothing, from given weights, and on a user's masks.
 FRESH, FURTHER, FINE = (4500, 0.005, 400), (1100, 0.0035, 110), (300, 0.0015, 30)
-UNSEEN = 30
+UNSEEN = 12
 PathAttentionOption = Annotated[bool, Option(help="For the segmenter's ablation.")]
 
 
