@@ -16,7 +16,7 @@ from engine.trim.tracing import LEAST_CHANCE, trace, values_at
 
 LEAST_SPAN, SMALL = 0.2, 0.55  # of the picture's height
 MARGIN = 0.15  # of the tree's height, round a closer look
-LEAST_SURENESS = 0.6  # the mean chance of wood along all that was traced
+SURE_WOOD, SURE_LEAF = 0.3, 0.05  # the least share of likely pixels that are nearly certain
 LEAST_BRANCHES = 3
 LEAFY = 0.5  # leaf pixels for each of wood
 
@@ -70,16 +70,16 @@ def _extent(maps: Maps, branches: list[Branch], in_leaf: bool) -> tuple[Floats, 
 
 
 def _is_tree(maps: Maps, branches: list[Branch], in_leaf: bool) -> bool:
-    """A post or a table's leg can pass for a trunk, but it bears no branches that the network is sure of."""
+    """A post bears no branches. In a room or a lawn the network sees wood and leaves too, but is sure of little."""
     if not branches:
         return False
-    node_px = np.vstack([branch.line_px for branch in branches])
-    sure = values_at(maps.wood + maps.leaf, node_px).clip(0, 1).mean() > LEAST_SURENESS
+    wood, leaf = ((chance > 0.8).sum() / max((chance > 0.2).sum(), 1) for chance in (maps.wood, maps.leaf))
     low_px, high_px = _extent(maps, branches, in_leaf)
     span_px = (high_px - low_px).max()
     borne_px = sum(distances_m(branch.line_px)[-1] for branch in branches[1:])
-    branched = in_leaf or (len(branches) > LEAST_BRANCHES and borne_px > 0.3 * span_px)
-    return bool(sure and branched and span_px > LEAST_SPAN * len(maps.wood))
+    branched = len(branches) > LEAST_BRANCHES and borne_px > 0.3 * span_px
+    sure = (wood > SURE_WOOD and branched) or (in_leaf and leaf > SURE_LEAF)
+    return bool(sure and span_px > LEAST_SPAN * len(maps.wood))
 
 
 def _own_wood(maps: Maps, branches: list[Branch], in_leaf: bool) -> Floats:
@@ -90,4 +90,7 @@ def _own_wood(maps: Maps, branches: list[Branch], in_leaf: bool) -> Floats:
     near = np.zeros(chance.shape, np.uint8)
     for branch in branches:
         cv2.polylines(near, [branch.line_px.round().astype(np.int32)], False, 1, int(1.3 * branch.width_px.max()) + 7)
+    trunk, line = branches[0], branches[0].line_px.round().astype(int).tolist()
+    for node in np.flatnonzero(values_at(chance, trunk.line_px[1:]) < 0.5):  # A trunk has no gaps.
+        cv2.line(chance, line[node], line[node + 1], 0.6, max(round(0.8 * trunk.width_px[node]), 1))
     return chance * near

@@ -5,6 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
@@ -28,13 +29,19 @@ def trace(maps: Maps) -> list[Branch]:
     stem = cv2.medianBlur((wood & (maps.trunk > TRUNK_CHANCE)).astype(np.uint8), 3) > 0
     if len(trunk_px := _trunk(maps, stem)) < 2:
         return []
-    radius_px = values_at(maps.radius_px, trunk_px)
+    # Where the trunk is lost in shade or clutter, it is as thick as above and below.
+    seen = np.flatnonzero(values_at(stem, trunk_px))
+    if not len(seen):
+        return []
+    radius_px = np.interp(np.arange(len(trunk_px)), seen, values_at(maps.radius_px, trunk_px[seen]))
+    radius_px = median_filter(radius_px, 21, mode="nearest")
     twigs_px = _nodes(wood)
     apart_px, nearest = KDTree(trunk_px).query(twigs_px)
     bark_px = radius_px[nearest] * np.where(values_at(stem, twigs_px), 2.5, 1) + 1.5
     place_px = np.vstack([trunk_px, twigs_px[apart_px > bark_px]])
     parent, gap_px = _parents(maps, place_px, len(trunk_px))
-    return split_into_branches(place_px, values_at(maps.radius_px, place_px), parent, gap_px, len(trunk_px))
+    radius_px = np.append(radius_px, values_at(maps.radius_px, place_px[len(trunk_px) :]))
+    return split_into_branches(place_px, radius_px, parent, gap_px, len(trunk_px))
 
 
 def values_at(values: NDArray[Any], place_px: Floats) -> NDArray[Any]:
@@ -54,7 +61,9 @@ def _trunk(maps: Maps, stem: Bools) -> Floats:
     if len(place_px) < 3:
         return place_px[:0]
     near = KDTree(place_px)
-    pairs = near.query_pairs(len(stem) / 5, output_type="ndarray").T
+    pairs = near.query_pairs(len(stem) / 2.5, output_type="ndarray").T
+    across_px, down_px = np.abs(place_px[pairs[0]] - place_px[pairs[1]]).T
+    pairs = pairs[:, (across_px < down_px / 4) | (np.hypot(across_px, down_px) < len(stem) / 8)]  # not to a neighbour
     length_px = np.linalg.norm(place_px[pairs[0]] - place_px[pairs[1]], axis=1)
     graph = csr_array((length_px**1.5, tuple(pairs)), shape=(len(place_px),) * 2)
     start, parent = int(near.query_ball_point(place_px, len(stem) / 5, return_length=True).argmax()), np.zeros(0, int)
