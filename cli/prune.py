@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from cli.console import err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, UnitsOption, UpOption
+from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from cli.pictures import DarkOption, TargetOption, WhiteOption, is_picture, prune_picture
 from engine.names import System
 
@@ -20,6 +20,7 @@ def prune(
     cloud: Annotated[bool, Option(help="Write labelled.laz, which marks every point that a cut removes.")] = True,
     units: UnitsOption = None,
     up: UpOption = None,
+    scale: ScaleOption = None,
     device: DeviceOption = None,
     trunk_mm: Annotated[
         float | None,
@@ -40,7 +41,7 @@ def prune(
 
     from engine.scan.arriving import start_reading
 
-    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, units, up) as arriving:
+    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, scaled(units, scale), up) as arriving:
         from engine.haenet.weights import load_model
         from engine.orchard.segment import segment_file
         from engine.pruning.results import plan_scan, write_pruning
