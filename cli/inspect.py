@@ -9,13 +9,14 @@ from typer import Argument, Option
 
 from cli.console import out
 from cli.options import ScaleOption, UnitsOption, UpOption, scaled
+from cli.pictures import describe_picture, is_picture
 
 LISTED = {"channels": ("key", "quantity", "unit", "sensors", "count", "mean")}  # what fits on a screen
 LISTED_ROWS = 60
 
 
 def inspect(
-    file: Annotated[Path, Argument(help="A scan, a logger's file, saved uplinks or a table.")],
+    file: Annotated[Path, Argument(help="A scan, a photo, a cube, a logger's file, saved uplinks or a table.")],
     as_json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
     timezone: Annotated[str | None, Option(help="For a file that states none: Europe/Rome, or -05:00.")] = None,
     date_order: Annotated[str | None, Option(help="dmy, mdy or ymd, where the file's dates leave it open.")] = None,
@@ -26,7 +27,9 @@ def inspect(
     """Show how a file is understood. Nothing is stored."""
     from engine.scan.formats import is_scan
 
-    if is_scan(file, file.name):
+    if is_picture(file):
+        about = describe_picture(file)
+    elif is_scan(file, file.name):
         from engine.scan.describe import describe_scan
 
         about = describe_scan(file, scaled(units, scale), up)

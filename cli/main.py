@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, learn, prune, records, scores, segment, serve, simulate, train, weights
+from cli import inspect, learn, pictures, prune, records, scores, segment, serve, simulate, train, weights
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -34,6 +34,7 @@ app.command()(learn.roll_back)
 app.command()(inspect.inspect)
 app.command()(segment.segment)
 app.command()(prune.prune)
+app.command()(pictures.prepare)
 app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(train.evaluate)

@@ -11,6 +11,7 @@ from dashboard.views import (
     crop,
     exports,
     overview,
+    photos,
     plan,
     pruning,
     review,
@@ -37,6 +38,7 @@ PAGES = {
     "canopy": (canopy, "Canopy", "forest"),
     "tree": (tree, "Tree", "park"),
     "plan": (plan, "Pruning plan", "content_cut"),
+    "photos": (photos, "Photos", "photo_camera"),
     "audit": (audit, "Pruning audit", "fact_check"),
     "scores": (scores, "Pruning scores", "content_cut"),
     "pruning": (pruning, "One pruning", "content_cut"),
@@ -51,7 +53,7 @@ PAGES = {
 }
 SECTIONS = {
     "Crop": ["overview", "map", "crop", "canopy", "tree"],
-    "Pruning": ["plan", "audit", "scores", "pruning", "sensors"],
+    "Pruning": ["plan", "photos", "audit", "scores", "pruning", "sensors"],
     "Records": ["scans", "surveys", "review", "blocks", "exports"],
     "Setup": ["settings", "system"],
 }

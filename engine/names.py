@@ -150,6 +150,18 @@ class Sampling(StrEnum):
 
 
 CANOPY = ["width_m", "canopy_volume_m3", "leaf_wall_area_m2"]
+
+
+class Reduction(StrEnum):
+    """A way to give a cube fewer bands."""
+
+    BANDS = "bands"
+    PCA = "pca"
+    PLS = "pls"
+
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".heic", ".heif")
+CUBE_SUFFIXES = (".img", ".raw", ".dat", ".bil", ".bip", ".bsq", ".bin", "")  # of the data beside a header
 DEFAULT_BLOCK = "My orchard"
 SCAN_FORMATS = "LAS, LAZ, E57, PLY, PCD, PTS, XYZ or CSV"
 SCAN_SUFFIXES = (".las", ".laz", ".e57", ".ply", ".pcd", ".pts", ".xyz", ".xyzn", ".xyzrgb")

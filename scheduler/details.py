@@ -41,6 +41,7 @@ class Details:
     timezone: str | None = None
     quantities: dict[str, str] = field(default_factory=dict)  # a logger's heading, and what it measures
     model: str | None = None  # a network's name, or a file of weights; by default, the one that suits the scan
+    tree: str | None = None  # the one that a photo shows
 
 
 def check_day(day: date, name: str) -> date:

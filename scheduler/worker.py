@@ -20,6 +20,7 @@ from engine.scan.framing import UnsettledError
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
 from scheduler.learning.asking import LEARN
+from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
 from scheduler.scans.questions import keep_question
@@ -38,6 +39,7 @@ HANDLERS = {
     SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
     PLAN_SCAN: "scheduler.plans.planning:plan_scan",
     LEARN: "scheduler.learning.rounds:learn_from_records",
+    TRACE_PHOTO: "scheduler.photos.tracing:trace_photo",
     RESCORE: "scheduler.scores.rescoring:rescore",
 }
 USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
@@ -151,7 +153,7 @@ def _remedy(job: Job) -> str:
 
 def _fail(farm: Farm, job: Job, message: str, cause: PomariumError | None = None) -> None:
     with writing(farm.database) as conn:
-        if jobs.finish(conn, job, message) and job.kind == COUNT_SCAN:
+        if jobs.finish(conn, job, message) and job.kind in (COUNT_SCAN, TRACE_PHOTO):
             if isinstance(cause, UnsettledError):
                 keep_question(farm, job.payload["sha256"], cause)
             else:

@@ -1,22 +1,25 @@
-"""pomarium train and pomarium evaluate, with --network evaluator"""
+"""The evaluator, which judges prunings from sensors."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 from cli.console import out as console
 from cli.console import progress_bar
+from cli.networks.asked import Asked
+
+TAKES = {"seasons", "steps", "seed", "unseen", "model", "judged"}
 
 
-def train_on_seasons(out: Path, seasons: int | None, steps: int | None, seed: int, command: str) -> Path:
+def train(asked: Asked, out: Path) -> Path:
     from engine.scoring.evaluator.examples import SEASONS, training_seasons
     from engine.scoring.evaluator.training import STEPS, train_evaluator
     from engine.scoring.evaluator.weights import SHIPPED, save_evaluator
 
-    out.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made should fail before the work.
+    seed, steps = asked.options.get("seed", 0), asked.options.get("steps", STEPS)
     with progress_bar("Simulating") as report:
-        short, whole = training_seasons(seasons or SEASONS, seed, report)
+        short, whole = training_seasons(asked.options.get("seasons", SEASONS), seed, report)
     with progress_bar("Training") as report:
-        save_evaluator(out / SHIPPED.name, train_evaluator(short, whole, steps or STEPS, seed, report), command)
+        save_evaluator(out / SHIPPED.name, train_evaluator(short, whole, steps, seed, report), asked.command)
     return out / SHIPPED.name
 
 
@@ -37,14 +40,13 @@ def train_on_judged(command: str) -> None:
     )
 
 
-def compare_on_seasons(model: Path | None, seasons: int | None, unseen: int | None) -> None:
+def evaluate(asked: Asked) -> dict[str, Any]:
     from engine.scoring.evaluator.comparison import ROWS, UNSEEN, compare
     from engine.scoring.evaluator.examples import SEASONS, joined, training_seasons
     from engine.scoring.evaluator.weights import load_evaluator
 
-    weights = load_evaluator(model)
+    weights = load_evaluator(asked.weights)
     with progress_bar("Simulating") as report:
-        training = joined(training_seasons(seasons or SEASONS, 0, report), ROWS)
+        training = joined(training_seasons(asked.options.get("seasons", SEASONS), 0, report), ROWS)
     with progress_bar("Comparing") as report:
-        figures = compare(weights, training, unseen or UNSEEN, report)
-    console.print(json.dumps(figures, indent=2))
+        return compare(weights, training, asked.options.get("unseen", UNSEEN), report)
