@@ -22,7 +22,7 @@ def main(
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         row, tile = simulate_row(folder, 24, seed), simulate_row(folder, 4, seed)
-        tiny = simulate_row(folder, 1, seed, spacing_mm=40)
+        tiny = simulate_row(folder, 1, seed, spacing_mm=25)
         options = ("--out", folder / "out", "--device", "cpu")
         run_pomarium("segment", tile, *options)  # It compiles the kernels, and labels the peer's tile.
         start_up, whole = (run_pomarium("segment", scan, *options, "--no-cloud", runs=runs) for scan in (tiny, row))

@@ -29,6 +29,7 @@ from scheduler.scans.placing import place, place_waiting
 from scheduler.scans.weights import following_weights, with_block_weights
 
 Report = Callable[[float], None]
+STAGES = {Flag.DORMANT: Stage.DORMANT, Flag.IN_BLOOM: Stage.BLOOM}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +46,10 @@ def count_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callable[
 
 
 def store_scan(conn: Connection, farm: Farm, request: dict[str, Any], found: Findings) -> None:
-    leafless = found.sightings["flags"].str.contains(Flag.DORMANT).mean() > 0.5
+    shown = [stage for flag, stage in STAGES.items() if found.sightings["flags"].str.contains(flag).mean() > 0.5]
     facts = found.facts | {name: request[name] for name in ("name", "sha256", "units", "up")}
     facts |= {"day": date.fromisoformat(request["day"]), "source": Source.SCAN, "named": request["block"] is not None}
-    facts |= {"stage": request["stage"] or (Stage.DORMANT if leafless else Stage.FRUIT)}
+    facts |= {"stage": request["stage"] or [*shown, Stage.FRUIT][0]}
     # Given no block, trees on the Earth find their own.
     block = request["block"] or (None if facts["earth_pose"] and len(found.sightings) else DEFAULT_BLOCK)
     capture_id = captures.add_capture(conn, block_id=block and blocks.ensure_block(conn, block), **facts)

@@ -6,16 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.names import Part, Sensor, System
+from benchmarks.field import judge_fruit
+from engine.names import FruitColour, Part, Sensor, System
 from engine.orchard.clusters import find_centres
 from engine.orchard.segment import NOTHING_FOUND, TOO_SPARSE, segment_scan
 from engine.orchard.spheres import fit_spheres
 from engine.scan.cloud import Scan
-from engine.scan.labelled import XYZ
-from engine.scan.read import read_scan
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
-from engine.training.metrics import Matches, Tally, match
+from engine.training.metrics import Matches, Tally
 
 
 def only(truth, kept):
@@ -35,17 +34,14 @@ def test_an_unseen_laser_row_with_posts_gives_its_trees_and_fruit(model):
     assert figures["diameter_mae_mm"] <= 6  # A sphere reads a squat apple as narrower than callipers do.
 
 
-def test_real_kinect_scans_give_their_fruit(real_data, model):
+@pytest.mark.parametrize(("sensor", "least_f1"), [("ak", 0.94), ("unibo", 0.72)])
+def test_real_depth_camera_scans_give_their_fruit(real_data, model, sensor, least_f1):
     pooled = Matches()
-    for path in sorted(real_data.glob("fruit/ak_*.laz")):
-        scan, truth = read_scan(path), pd.read_csv(path.with_suffix(".fruit.csv"))
-        found_m = scan.frame.to_file(segment_scan(scan, model).fruit[XYZ].to_numpy())
-        required, optional = (truth[truth.status == status][XYZ].to_numpy() for status in ("required", "optional"))
-        hits = match(found_m, required, 0.05)[0]
-        excused = match(np.delete(found_m, hits, axis=0), optional, 0.05)[0]
-        pooled.add(len(hits), len(found_m) - len(excused), len(required))
+    for path in real_data.glob(f"fruit/{sensor}_*.laz"):
+        finds, wanted = judge_fruit(path, model)
+        pooled.add(finds.hit.sum(), len(finds), wanted)
 
-    assert pooled.f1 >= 0.87
+    assert pooled.f1 >= least_f1
 
 
 def test_heights_and_trunks_are_measured(row, found):
@@ -106,6 +102,32 @@ def test_dormant_trees_have_no_count_rather_than_zero(model):
     assert list(winter.trees["flags"]) == ["dormant"] * 2
     assert winter.trees.fruit_count.isna().all()
     assert winter.fruit_count is None
+
+
+@pytest.mark.parametrize(
+    ("season", "flags"),
+    [
+        ({"bloom": True}, {"in_bloom"}),
+        ({"colour": FruitColour.GREEN, "fruit_diameter_mm": 20}, {"fruitlets", "no_fruit_seen"}),
+        ({"colour": FruitColour.GREEN, "fruit_diameter_mm": 42}, {"fruitlets"}),
+    ],
+)
+def test_blossom_and_fruitlets_have_no_count_and_say_when_to_scan_again(model, season, flags):
+    spring = segment_scan(simulate(Visit(RowPlan(trees=2, size=0.7, **season), seed=900_006)).truth.scan, model)
+
+    assert set(spring.trees["flags"]) <= flags
+    assert (spring.fruit_count, len(spring.fruit)) == (None, 0)
+    assert "2 of 2 trees not counted" in spring.notes[0]
+    assert "50 mm" in spring.notes[0]
+
+
+def test_a_tree_with_no_fruit_between_two_that_bear_counts_as_next_to_none(row, model):
+    labels = row.truth.labels
+
+    trees = segment_scan(only(row.truth, (labels.tree_id != 2) | (labels.fruit_id == 0)), model).trees
+
+    assert list(trees["flags"]) == [""] * 3
+    assert trees.fruit_count[1] <= 3
 
 
 def test_a_scan_too_thin_for_fruit_says_so_and_has_no_count(model):
