@@ -9,7 +9,7 @@ from engine.names import ScanNetwork
 
 SHAPE = ("preset", "layers", "sampling")
 TAKES = {*READING, *COURSE, *SHAPE, "workers", "from_scratch", "model"}
-TUNING = {"steps": 400, "learning_rate": 0.0002}
+TUNING: dict[str, Any] = {"steps": 400, "learning_rate": 0.0002}
 GPU_WORKERS = 4
 
 

@@ -10,8 +10,12 @@ from engine.names import Preset, ScanNetwork
 
 RECIPE = ("preset", "steps", "voxels", "batches", "learning_rate", "muon", "hfe", "cdag", "hcl", "seed")
 TAKES = {*READING, *COURSE, *RECIPE, "workers", "from_scratch", "model"}
-TUNING = {"steps": 400, "learning_rate": 0.0005}  # gentle, so that a few scans do not undo what the weights know
-GPU_VOXELS, MOST_WORKERS = 400_000, 24
+TUNING: dict[str, Any] = {
+    "steps": 400,
+    "learning_rate": 0.0005,
+}  # gentle, so that a few scans do not undo what the weights know
+ON_GPU: dict[str, Any] = {"voxels": 400_000}
+MOST_WORKERS = 24
 
 
 def train(asked: Asked, out: Path) -> Path:
@@ -27,7 +31,7 @@ def train(asked: Asked, out: Path) -> Path:
     as_shipped = wanted.preset == Preset.FAST and wanted.hfe and wanted.cdag
     if asked.scans and as_shipped and "from_scratch" not in asked.options:
         start = start or SHIPPED
-    recipe = training.Recipe(**(TUNING if start else {}) | ({"voxels": GPU_VOXELS} if on_gpu else {}) | given)
+    recipe = training.Recipe(**(TUNING if start else {}) | (ON_GPU if on_gpu else {}) | given)
     workers = asked.options.get("workers", on_gpu * min(torch.get_num_threads() - 1, MOST_WORKERS))
     scenes = [prepare_scene(truth) for truth in asked.labelled("train")]
     with training_log(recipe.steps) as log:
