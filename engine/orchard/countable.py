@@ -19,7 +19,7 @@ LEAFY_M2 = 1.0  # A tree with no fruit and less leaf than this has only the last
 BLOOM_SHARE = 0.12  # of the foliage has the colour of petals
 NEIGHBOURS = 7  # trees, its own self included, that show together what the season is
 SURE = 0.9  # confidence
-LEAST_SURE_PER_M2 = 0.2  # of foliage; curled leaves alone give fewer
+LEAST_SURE_PER_M2 = (0.2, 1.0)  # of foliage; the second where most finds are doubtful, as curled leaves' are
 LEAST_DIAMETER_M = 0.05  # of fruit that has the colour of the leaves, or no colour
 
 
@@ -55,7 +55,8 @@ def reasons_not_to_count(views: pd.DataFrame, stand: Stand, crop: Crop) -> pd.Da
     near = KDTree(stand.place_m).query(stand.place_m, range(1, min(NEIGHBOURS, max(len(own), 1)) + 1))[1]
     around = pd.DataFrame(own.to_numpy()[near].sum(axis=1), columns=own.columns)
 
-    barren = around.sure < np.maximum(LEAST_SURE_PER_M2 * around.leaf_m2, 2)
+    least_per_m2 = np.where(around.sure > around.found / 2, *LEAST_SURE_PER_M2)
+    barren = around.sure < np.maximum(least_per_m2 * around.leaf_m2, 2)
     bare = (own.leaf_m2 < DORMANT_LEAF_SHARE * own.seen_m2) & ((own.found < 3) | barren)
     blooming = barren & (around.petal_m2 > BLOOM_SHARE * around.leaf_m2)
     dormant = bare | barren & (own.leaf_m2 < LEAFY_M2)

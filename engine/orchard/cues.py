@@ -30,7 +30,22 @@ def cues_of_votes(votes: Votes, owner: Ints, weight: Floats, centre_m: Floats, d
     rivals = _rivals(evidence, centre_m, sight_m, np.exp(usual[:, 0]) / 2)
     one_sided = np.linalg.norm(sight_m, axis=1) / (reach_m + 1e-6)
     outline = np.log(voxels * (VOXEL_M / (diameter_m + 0.001)) ** 2)
-    return np.column_stack([own, own - usual, rivals, one_sided, outline, np.log(voxels)])
+    squat = _squatness(outward_m, owner, weight, centre_m, diameter_m)
+    return np.column_stack([own, own - usual, rivals, squat, one_sided, outline, np.log(voxels)])
+
+
+def _squatness(outward_m: Floats, owner: Ints, weight: Floats, centre_m: Floats, diameter_m: Floats) -> Floats:
+    """(F, 3): how far the skin bulges at the equator, on each fruit and on its peers; and how much pole shows.
+
+    Callipers give the equator, which on a squat or a tall kind is not a sphere's diameter.
+    """
+    radius_m = np.linalg.norm(outward_m, axis=1) + 1e-6
+    bulge, polar = np.clip(2 * radius_m / diameter_m[owner] - 1, -0.15, 0.15), np.square(outward_m[:, 2] / radius_m)
+    seen = group_means(polar[:, None], owner)[:, 0]
+    polar = polar - seen[owner]
+    moments = np.column_stack([np.bincount(owner, weight * polar * each) for each in (-bulge, polar)])
+    shared = among_peers(centre_m, moments, np.ones(len(moments)))
+    return np.column_stack([moments[:, 0] / (moments[:, 1] + 2), shared[:, 0] / (shared[:, 1] + 0.1), seen])
 
 
 def _rivals(evidence: Floats, centre_m: Floats, sight_m: Floats, radius_m: Floats) -> Floats:

@@ -121,6 +121,12 @@ def test_blossom_and_fruitlets_have_no_count_and_say_when_to_scan_again(model, s
     assert "50 mm" in spring.notes[0]
 
 
+def test_curled_leaves_among_fruitlets_make_no_count(model):
+    plan = RowPlan(trees=4, colour=FruitColour.GREEN, fruit_diameter_mm=20)
+
+    assert segment_scan(simulate(Visit(plan, seed=860_800)).truth.scan, model).fruit_count is None
+
+
 def test_a_tree_with_no_fruit_between_two_that_bear_counts_as_next_to_none(row, model):
     labels = row.truth.labels
 
