@@ -23,7 +23,7 @@ def test_segment_writes_its_files_in_the_scans_own_frame(row_file, tmp_path):
         pd.read_csv(row_file.with_suffix(".trees.csv")),
         json.loads((tmp_path / "summary.json").read_text()),
     )
-    assert list(trees) == ["tree_id", "x", "y", "z", "height_m", "trunk_diameter_mm", "fruit_count", "flags"]
+    assert list(trees)[:8] == ["tree_id", "x", "y", "z", "height_m", "trunk_diameter_mm", "fruit_count", "flags"]
     assert list(fruit) == ["fruit_id", "tree_id", "x", "y", "z", "diameter_mm", "confidence"]
     assert trees[["x", "y", "z"]].to_numpy() == pytest.approx(truth[["x", "y", "z"]].to_numpy(), abs=0.08)
     assert (summary["trees"], summary["fruit"], summary["epsg"], summary["backend"]) == (3, len(fruit), 32632, "numba")

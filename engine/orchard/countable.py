@@ -16,7 +16,7 @@ from engine.sparse.keys import VOXEL_M
 LEAST_DENSITY = 5  # voxels in a 4 cm cube, about one point every 15 mm; below it fruit cannot be told from leaves
 DORMANT_LEAF_SHARE = 0.3
 LEAFY_M2 = 1.0  # A tree with no fruit and less leaf than this has only the last tufts of autumn.
-BLOOM_SHARE = 0.12  # of the foliage has the colour of petals
+BLOOM_SHARE = 0.08  # of the foliage has the colour of petals
 NEIGHBOURS = 7  # trees, its own self included, that show together what the season is
 SURE = 0.9  # confidence
 LEAST_SURE_PER_M2 = (0.2, 1.0)  # of foliage; the second where most finds are doubtful, as curled leaves' are
@@ -57,6 +57,8 @@ def reasons_not_to_count(views: pd.DataFrame, stand: Stand, crop: Crop) -> pd.Da
 
     least_per_m2 = np.where(around.sure > around.found / 2, *LEAST_SURE_PER_M2)
     barren = around.sure < np.maximum(least_per_m2 * around.leaf_m2, 2)
+    # Pink blossom can pass for cherries, but hardly ever surely.
+    barren |= (around.small > around.found / 2) & (around.sure < 0.15 * around.found)
     bare = (own.leaf_m2 < DORMANT_LEAF_SHARE * own.seen_m2) & ((own.found < 3) | barren)
     blooming = barren & (around.petal_m2 > BLOOM_SHARE * around.leaf_m2)
     dormant = bare | barren & (own.leaf_m2 < LEAFY_M2)

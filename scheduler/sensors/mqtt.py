@@ -67,6 +67,7 @@ def listening(farm: Farm) -> Iterator[None]:
     if farm.is_demo or (broker := configured_broker()) is None:
         yield
         return
+    farm.database.connect().close()  # It makes the folder and the tables, which two threads must not do at once.
     listener = Listener(farm, broker)
     thread = Thread(target=listener.run, daemon=True)
     thread.start()
@@ -87,7 +88,6 @@ class Listener:
         self.wait_s = FIRST_WAIT_S
 
     def run(self) -> None:
-        self.farm.database.connect().close()
         while not self.stop.is_set():
             self.fault = None
             try:

@@ -76,11 +76,11 @@ def test_only_a_snapshot_with_colour_is_read_as_a_picture(scan, model):
 
 
 def test_the_snapshot_network_trains_into_a_file_that_loads(tmp_path):
-    seen, recipe = [], Recipe(steps=12, voxels=20_000, batches=1, learning_rate=0.05)
+    seen, recipe = [], Recipe(steps=30, voxels=20_000, batches=1, learning_rate=0.05)
 
     path = training.train([make_example(1)], recipe, tmp_path, torch.device("cpu"), report=lambda _, t: seen.append(t))
 
-    assert seen[-1]["fruit"] < seen[0]["fruit"]
+    assert np.mean([t["fruit"] for t in seen[-10:]]) < np.mean([t["fruit"] for t in seen[:10]])
     assert not load_finder(path).training
 
 

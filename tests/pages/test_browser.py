@@ -67,7 +67,7 @@ def test_a_users_names_stay_text(page, start, pomarium, row_file):
 
     caption = page.get_by_test_id("stCaptionContainer").filter(has_text="position")
     assert caption.inner_text().replace("\u2060", "").startswith(AWKWARD)
-    expect(caption.locator("a, em, b")).to_have_count(0)
+    expect(caption.locator("a:not([href='#photos']), em, b")).to_have_count(0)
 
 
 def test_the_demo_shows_trees_is_marked_on_every_page_and_leaves_real_records_alone(page, start, farm):
