@@ -43,7 +43,7 @@ def _squatness(outward_m: Floats, owner: Ints, weight: Floats, centre_m: Floats,
     bulge, polar = np.clip(2 * radius_m / diameter_m[owner] - 1, -0.15, 0.15), np.square(outward_m[:, 2] / radius_m)
     seen = group_means(polar[:, None], owner)[:, 0]
     polar = polar - seen[owner]
-    moments = np.column_stack([np.bincount(owner, weight * polar * each) for each in (-bulge, polar)])
+    moments = np.column_stack([np.bincount(owner, weight * polar * each) for each in (-bulge, polar)]).astype(float)
     shared = among_peers(centre_m, moments, np.ones(len(moments)))
     return np.column_stack([moments[:, 0] / (moments[:, 1] + 2), shared[:, 0] / (shared[:, 1] + 0.1), seen])
 
