@@ -73,7 +73,7 @@ def measure(name: str, device: torch.device, row: Path, tile: Voxels, runs: int)
     torch.manual_seed(0)
     paper = Model.of(HaeNet(PRESETS[Preset.PAPER]), "untrained", device, name)
     with torch.inference_mode():
-        paper_s = fastest_s(lambda: paper.run(tile), runs)
+        paper_s = fastest_s(lambda: paper.run(tile.keys, tile.features), runs)
 
     shipped = load_model(device=str(device), backend=name)
     found = count(row, shipped)  # This run also compiles and tunes.

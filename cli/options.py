@@ -18,6 +18,10 @@ ScaleOption = Annotated[
     ),
 ]
 DeviceOption = Annotated[str | None, Option(help="cpu, cuda or cuda:N. Default: a GPU if there is one.")]
+ClusterOption = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", envvar="POMARIUM_CLUSTER", help="A Dask scheduler, whose workers then run the network."),
+]
 ModelOption = Annotated[
     Path | None, Option(help="haenet, dfsnet, or weights from `pomarium train`. Default: the shipped ones that suit.")
 ]

@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from cli.console import err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
+from cli.options import ClusterOption, DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from cli.pictures import DarkOption, TargetOption, WhiteOption, is_picture, prune_picture
 from engine.names import System
 
@@ -22,6 +22,7 @@ def prune(
     up: UpOption = None,
     scale: ScaleOption = None,
     device: DeviceOption = None,
+    cluster: ClusterOption = None,
     trunk_mm: Annotated[
         float | None,
         Option(min=5, max=1000, help="The trunk's diameter at knee height, which gives a photo its scale."),
@@ -40,18 +41,23 @@ def prune(
         raise BadParameter("--trunk-mm, --white, --dark and --target are for photos and cubes.")
 
     from engine.scan.arriving import start_reading
+    from engine.tilework.runner import UNFINISHED, start_runner
 
-    with progress_bar(f"Planning {scan.name}") as report, start_reading(scan, scaled(units, scale), up) as arriving:
+    with (
+        start_runner(out / UNFINISHED, device, cluster) as runner,
+        progress_bar(f"Planning {scan.name}") as report,
+        start_reading(scan, scaled(units, scale), up) as arriving,
+    ):
         from engine.haenet.weights import load_model
         from engine.orchard.networks import dense_weights
         from engine.orchard.segment import segment_file
         from engine.pruning.results import plan_scan, write_pruning
         from engine.pruning.rules import Rules
 
-        loaded = load_model(dense_weights(model), device)
-        found = segment_file(arriving, loaded, lambda share: report(share / 2))
+        loaded = load_model(dense_weights(model), runner.device)
+        found = segment_file(arriving, loaded, lambda share: report(share / 2), runner)
         pruning = plan_scan(found, Rules.of(system), lambda share: report(0.5 + share / 2))
-        write_pruning(out, pruning, cloud=cloud)
+        write_pruning(out, pruning, runner.facts, cloud=cloud)
     if not cloud and (out / "labelled.laz").exists():
         err.print(f"{out / 'labelled.laz'} is from an earlier run, and does not show these cuts.")
     for note in pruning.notes:

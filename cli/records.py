@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
+from cli.options import ClusterOption, DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from cli.pictures import tell_of_photo
 from cli.scores import rescore_after_import, trained_blocks
 from engine.errors import PomariumError
@@ -53,6 +53,7 @@ def import_files(
     scale: ScaleOption = None,
     device: DeviceOption = None,
     model: ModelOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Process files and store them. The same file twice changes nothing."""
     if (row is None and (first_tree is not None or reverse)) or (row is not None and len(files) > 1):
@@ -77,7 +78,7 @@ def import_files(
                 farm,
                 path,
                 Details(
-                    name, block, date.date() if date else None, stage, size, up, device, start, *reading, tree=tree
+                    name, block, date.date() if date else None, stage, size, up, device, start, *reading, tree, cluster
                 ),
             )
         except (PomariumError, OSError) as error:  # One bad file does not hold up the rest.
@@ -126,14 +127,16 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
     console.print(f"{details.name}: {describe_counts(scan['tree_count'], scan['count'])}. {state} in {where}.{used}")
 
 
-def recount(block: OnlyBlock = None, model: ModelOption = None, device: DeviceOption = None) -> None:
+def recount(
+    block: OnlyBlock = None, model: ModelOption = None, device: DeviceOption = None, cluster: ClusterOption = None
+) -> None:
     """Count the stored scans again, as with new weights. Names and corrections stay."""
     from scheduler.farm import own_farm
     from scheduler.scans.intake import queue_recount
 
     farm = own_farm()
     trained = trained_blocks(farm)
-    see_recounts_through(farm, queue_recount(farm, block, model, device), trained)
+    see_recounts_through(farm, queue_recount(farm, block, model, device, cluster), trained)
 
 
 def see_recounts_through(farm: "Farm", queued: dict[int, str], trained: object) -> None:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from cli.console import describe_counts, err, progress_bar
 from cli.console import out as console
-from cli.options import DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
+from cli.options import ClusterOption, DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 
 
 def segment(
@@ -19,16 +19,23 @@ def segment(
     up: UpOption = None,
     scale: ScaleOption = None,
     device: DeviceOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Count a scan's fruit, or a sparse map's trees, into files. Nothing is stored in the database."""
     from engine.scan.arriving import start_reading
+    from engine.tilework.runner import UNFINISHED, start_runner
 
-    with progress_bar(f"Counting {scan.name}") as report, start_reading(scan, scaled(units, scale), up) as arriving:
+    with (
+        start_runner(out / UNFINISHED, device, cluster) as runner,
+        progress_bar(f"Counting {scan.name}") as report,
+        start_reading(scan, scaled(units, scale), up) as arriving,
+    ):
         from engine.orchard.networks import find_in_file  # These take seconds, during which the file is read.
-        from engine.orchard.results import write_results
+        from engine.orchard.results import Results
 
-        found = find_in_file(arriving, model, device, report)
-        write_results(out, found, cloud=cloud)
+        results = Results(cloud=cloud)
+        find_in_file(arriving, model, runner, report, results.take)
+        found = results.write(out, runner.facts)
     if not cloud and (out / "labelled.laz").exists():  # It may hold a user's corrections, so it is not removed.
         err.print(f"{out / 'labelled.laz'} is from an earlier run, and its ids may not match the new tables.")
     for note in found.notes:

@@ -10,6 +10,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Bytes = NDArray[np.uint8]
+Arrays = dict[str, NDArray[Any]]
 
 
 def group_means(values: NDArray[Any], group: Ints, groups: int = 0) -> Floats:

@@ -7,3 +7,7 @@ class PomariumError(Exception):
 
 class ScanError(PomariumError):
     """A file cannot be read or measured as a scan."""
+
+
+class ClusterError(PomariumError):
+    """The Dask cluster cannot do the work."""

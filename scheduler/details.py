@@ -42,6 +42,7 @@ class Details:
     quantities: dict[str, str] = field(default_factory=dict)  # a logger's heading, and what it measures
     model: str | None = None  # a network's name, or a file of weights; by default, the one that suits the scan
     tree: str | None = None  # the one that a photo shows
+    cluster: str | None = None  # a Dask scheduler's address
 
 
 def check_day(day: date, name: str) -> date:

@@ -1,9 +1,11 @@
 """A network on its device and back end, ready to predict."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import torch
+from torch import Tensor
 
 from engine.errors import PomariumError
 from engine.haenet.layers import use_backend
@@ -11,7 +13,6 @@ from engine.haenet.levels import Level
 from engine.haenet.network import HaeNet, Output
 from engine.sparse.backends import default_backend_name, load_backend
 from engine.sparse.grid import Grid
-from engine.sparse.voxels import Voxels
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Model:
     version: str  # the file's name and the start of its SHA-256
     device: torch.device
     backend: str
+    file: Path | None = None
 
     @classmethod
     def of(cls, network: HaeNet, version: str, device: torch.device, backend: str | None = None) -> Self:
@@ -28,12 +30,11 @@ class Model:
         use_backend(network, load_backend(backend, device))
         return cls(network.eval().requires_grad_(False).to(device), version, device, backend)
 
-    def run(self, voxels: Voxels) -> Output:
-        """The network on one sample, in fp16 on the back ends that are made for it."""
+    def run(self, keys: Tensor, features: Tensor) -> Output:
+        """The network on one sample's voxels, in fp16 on the back ends that are made for it."""
         half = self.backend == "triton" or (self.backend == "torchsparse" and self.device.type == "cuda")
         with torch.autocast(self.device.type, torch.float16, enabled=half):
-            features = voxels.features.half() if half else voxels.features
-            output: Output = self.network(features, Level(Grid(voxels.keys), voxels.keys[:0]))
+            output: Output = self.network(features.half() if half else features, Level(Grid(keys), keys[:0]))
         return output
 
 

@@ -1,118 +1,92 @@
-"""Run the network over a scan, tile by tile. Votes are clustered later, all together, so no seam splits a fruit."""
+"""Run the network on a tile. Votes are clustered later, all together, so no seam splits a fruit."""
 
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, fields
-from functools import partial
-from operator import length_hint
 from threading import Lock
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from engine.arrays import Floats, Ints
+from engine.arrays import Bools, Bytes, Floats
 from engine.errors import PomariumError
 from engine.haenet.model import Model
+from engine.haenet.network import Output
+from engine.haenet.open_ground import open_ground
+from engine.haenet.prediction import SAMPLE_STEP, Prediction, Votes, join
 from engine.names import Part
-from engine.scan.cloud import Scan
 from engine.scan.tiles import Tile, halve
 from engine.sparse.keys import corner_mask
-from engine.sparse.voxels import voxelise
-from engine.threads import network_threads
+from engine.sparse.voxels import Voxels, voxelise
 
-MOST_TILES_AT_ONCE = 2  # keeps a row under 3 GB; further cores work inside the tiles
-SAMPLE_STEP = 7
+MOST_VOXELS = 750_000  # The network needs about 1.8 kB for each.
+LEAST_SWATCH_VOXELS, LEAST_CONFIRMED = 100, 0.6
 
 # One tile is on the GPU at a time, which bounds its memory, while other threads get the next ones ready.
 _gpu = Lock()
 
 
-@dataclass(frozen=True, eq=False)
-class Votes:
-    """M voxels that may be fruit or trunk."""
-
-    xyz_m: Floats  # (M, 3)
-    centre_m: Floats  # (M, 3), of its fruit, or on its trunk's axis
-    tree_m: Floats  # (M, 2), where its tree stands
-    part: Ints  # (M,)
-    chance: Floats  # (M,), that the part is right
-
-    def only(self, rows: Ints) -> "Votes":
-        return Votes(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def joined(cls, groups: list["Votes"]) -> "Votes":
-        return cls(*(np.concatenate([getattr(group, field.name) for group in groups]) for field in fields(cls)))
+class _CrowdedError(Exception):
+    """The tile has too many voxels."""
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """For N points: a tile's core, or a whole scan."""
-
-    part: Ints  # (N,)
-    vote: Ints  # (N,), the row of each point's vote; -1 for none
-    votes: Votes
-    sample: Ints  # (S,), rows of the scan that are spread evenly over the surfaces
-    density: Ints  # (S,), occupied voxels in the 4 cm cube round each of those
-
-
-def predict_tiles(scan: Scan, tiles: Iterable[Tile], model: Model) -> Iterator[tuple[Ints, Prediction]]:
-    """Each tile's core rows and their prediction. Each starts once it is given, while the caller goes on."""
-    with network_threads(min(length_hint(tiles, MOST_TILES_AT_ONCE), MOST_TILES_AT_ONCE)) as pool:
-        for pieces in pool.map(partial(_predict_fitting, scan, model), tiles):
-            yield from pieces
-
-
-def join(pieces: list[tuple[Ints, Prediction]]) -> Prediction:
-    """The whole scan's prediction, from those of all its tiles."""
-    points = sum(len(rows) for rows, _ in pieces)
-    part, vote, cast = np.empty(points, np.uint8), np.empty(points, np.int32), 0
-    for rows, piece in pieces:
-        part[rows], vote[rows] = piece.part, np.where(piece.vote < 0, -1, piece.vote + cast)
-        cast += len(piece.votes.part)
-    votes = Votes.joined([piece.votes for _, piece in pieces])
-    sample, density = (np.concatenate([getattr(p, name) for _, p in pieces]) for name in ("sample", "density"))
-    return Prediction(part, vote, votes, sample, density)
-
-
-def _predict_fitting(scan: Scan, model: Model, tile: Tile) -> list[tuple[Ints, Prediction]]:
-    """The tile whole or, if the GPU's memory is too small, in halves."""
-    with suppress(torch.OutOfMemoryError):  # Leaving this block drops the traceback, and the tensors that it holds.
-        return [(tile.rows[tile.core], _predict(scan, model, tile))]
-    halves = halve(scan.xyz_m, tile)
+def predict_tile(model: Model, xyz_m: Floats, rgb: Bytes | None, core: Bools) -> Prediction:
+    """For the points of its core: all at once or, where memory would not allow that, in halves."""
+    with suppress(torch.OutOfMemoryError, _CrowdedError):  # Leaving this drops the tensors that a traceback holds.
+        return _predict(model, xyz_m, rgb, core, MOST_VOXELS)
+    halves = halve(xyz_m, Tile(np.arange(len(xyz_m)), core))
     if len(halves) < 2:
+        with suppress(torch.OutOfMemoryError):
+            return _predict(model, xyz_m, rgb, core, len(xyz_m))
         raise PomariumError("The GPU has no room for even the smallest tile. Free its memory, or use --device cpu.")
-    return [piece for half in halves for piece in _predict_fitting(scan, model, half)]
+    in_core, pieces = np.cumsum(core) - 1, []
+    for half in halves:
+        piece = predict_tile(model, xyz_m[half.rows], None if rgb is None else rgb[half.rows], half.core)
+        pieces.append((in_core[half.rows[half.core]], piece))
+    return join(pieces)
 
 
 @torch.inference_mode()
-def _predict(scan: Scan, model: Model, tile: Tile) -> Prediction:
-    xyz_m, core = torch.from_numpy(scan.xyz_m.take(tile.rows, axis=0)), torch.from_numpy(tile.core)
-    rgb = None if scan.rgb is None else torch.from_numpy(scan.rgb.take(tile.rows, axis=0))
+def _predict(model: Model, xyz_m: Floats, rgb: Bytes | None, is_core: Bools, most_voxels: int) -> Prediction:
     with _gpu if model.device.type == "cuda" else nullcontext():
-        core = core.to(model.device)
-        voxels = voxelise(xyz_m.to(model.device), None if rgb is None else rgb.to(model.device))
-        output, in_core = model.run(voxels), core[voxels.a_point]
-        part = output.logits.max(dim=1).indices.byte()
+        core = torch.tensor(is_core, device=model.device)
+        colour = None if rgb is None else torch.tensor(rgb, device=model.device)
+        voxels = voxelise(torch.tensor(xyz_m, device=model.device), colour)
+        part, voters, output = _label(model, voxels, most_voxels)
         chance, voted_part = output.voter_logits.softmax(dim=1).max(dim=1)
-        part[output.voters] = voted_part.byte()
+        part[voters] = voted_part.byte()
 
-        own = in_core[output.voters] & ((voted_part == Part.FRUIT) | (voted_part == Part.TRUNK))
-        voters = output.voters[own]
+        in_core = core[voxels.a_point]
+        own = in_core[voters] & ((voted_part == Part.FRUIT) | (voted_part == Part.TRUNK))
+        voters = voters[own]
         at_m = voxels.xyz_m[voters]
-        votes = (
-            at_m,
-            at_m + output.to_instance_m[own],
-            (at_m + output.to_tree_m[own])[:, :2],
-            part[voters],
-            chance[own],
-        )
+        centre_m, tree_m = at_m + output.to_instance_m[own], (at_m + output.to_tree_m[own])[:, :2]
+        votes = Votes(*(x.cpu().numpy() for x in (at_m, centre_m, tree_m, part[voters], chance[own])))
         vote = torch.full_like(part, -1, dtype=torch.int32)
         vote[voters] = torch.arange(len(voters), dtype=torch.int32, device=model.device)
 
         _, cube, crowd = torch.unique(voxels.keys & corner_mask(4), return_inverse=True, return_counts=True)
-        sampled = torch.nonzero(in_core)[::SAMPLE_STEP, 0]
-        of_core = voxels.of_point[core]
-        found = (part[of_core], vote[of_core], voxels.a_point[sampled], crowd[cube[sampled]])
-        parts, vote_rows, sample, density = (tensor.cpu().numpy() for tensor in found)
-        return Prediction(parts, vote_rows, Votes(*(x.cpu().numpy() for x in votes)), tile.rows[sample], density)
+        sampled, of_core = torch.nonzero(in_core)[::SAMPLE_STEP, 0], voxels.of_point[core]
+        sample = core.cumsum(0, dtype=torch.int32)[voxels.a_point[sampled]] - 1
+        found = (part[of_core], vote[of_core], sample, crowd[cube[sampled]].byte())
+        parts, vote_rows, sample_rows, density = (tensor.cpu().numpy() for tensor in found)
+        return Prediction(parts, vote_rows, votes, sample_rows, density)
+
+
+def _label(model: Model, voxels: Voxels, most_voxels: int) -> tuple[Tensor, Tensor, Output]:
+    """Each voxel's part, the rows of those that vote, and the network's output for them."""
+    spared, swatches = open_ground(voxels)
+    if swatches.sum() >= LEAST_SWATCH_VOXELS:
+        labelled = _label_all_but(spared, model, voxels, most_voxels)
+        if (labelled[0][swatches] == Part.GROUND).float().mean() >= LEAST_CONFIRMED:
+            return labelled
+    return _label_all_but(torch.zeros_like(spared), model, voxels, most_voxels)
+
+
+def _label_all_but(spared: Tensor, model: Model, voxels: Voxels, most_voxels: int) -> tuple[Tensor, Tensor, Output]:
+    seen = torch.nonzero(~spared)[:, 0]
+    if len(seen) > most_voxels:
+        raise _CrowdedError
+    output = model.run(voxels.keys[seen], voxels.features.index_select(0, seen))
+    part = torch.full_like(spared, Part.GROUND, dtype=torch.uint8)
+    part[seen] = output.logits.max(dim=1).indices.byte()
+    return part, seen[output.voters], output

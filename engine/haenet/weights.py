@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,7 +31,7 @@ def save_weights(path: Path, network: Any, command: str) -> None:
 def load_model(path: Path | None = None, device: str | None = None, backend: str | None = None) -> Model:
     chosen = choose_device(device)
     network, version = read_weights(path or SHIPPED, "HAE-Net", lambda described: HaeNet(Architecture(**described)))
-    return Model.of(network, version, chosen, backend)
+    return replace(Model.of(network, version, chosen, backend), file=path or SHIPPED)
 
 
 def read_weights(path: Path, name: str, build: Callable[[dict[str, Any]], Network]) -> tuple[Network, str]:

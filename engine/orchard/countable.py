@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Bytes, Ints
-from engine.haenet.predict import SAMPLE_STEP, Prediction
+from engine.haenet.prediction import SAMPLE_STEP, Prediction
 from engine.names import Flag, Part
 from engine.orchard.fruit import Crop
 from engine.orchard.rows import find_rows

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Floats, Ints, group_means, unit
-from engine.haenet.predict import Votes
+from engine.haenet.prediction import Votes
 from engine.orchard.judge import among_peers
 from engine.sparse.keys import VOXEL_M
 

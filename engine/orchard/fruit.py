@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Floats, Ints, group_means
-from engine.haenet.predict import Votes
+from engine.haenet.prediction import Votes
 from engine.names import Part
 from engine.orchard.clusters import cluster, nearest, settle
 from engine.orchard.cues import cues_of_votes

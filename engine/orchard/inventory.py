@@ -24,6 +24,7 @@ from engine.scan.cloud import Labels, Scan
 from engine.scan.labelled import XYZ
 from engine.scan.spacing import point_spacing_m
 from engine.scan.thinning import cells_of
+from engine.tilework.runner import HERE, Runner
 
 TREE_PARTS = (Part.LEAF, Part.TRUNK)
 WIDEST_SPACING_M = 0.3  # between nearest points, which is about half the cell that a map was thinned to
@@ -44,7 +45,7 @@ TOO_SPARSE = (
 
 
 @dataclass(frozen=True, eq=False)
-class Inventory:
+class Census:
     """The tables are in the scan's local metres. Ids count from 1."""
 
     scan: Scan
@@ -52,9 +53,7 @@ class Inventory:
     trees: pd.DataFrame  # as in `Segmentation`
     spots: pd.DataFrame  # gaps and obstacles: kind, x, y, z, height_m, width_m
     too_sparse: bool  # even for trees
-    prediction: SparsePrediction
-    ground: Ground
-    fruit_count: None = None
+    fruit_count: ClassVar[None] = None
     network: ClassVar[str] = "DFSNet"
 
     @property
@@ -73,6 +72,14 @@ class Inventory:
         }
         return [note for note, applies in notes.items() if applies]
 
+
+@dataclass(frozen=True, eq=False)
+class Inventory(Census):
+    """With all that led to the census."""
+
+    prediction: SparsePrediction
+    ground: Ground
+
     @cached_property
     def labels(self) -> Labels:
         part, tree_id = self.prediction.part, np.zeros(len(self.prediction.part), np.uint32)
@@ -85,7 +92,11 @@ Found = Segmentation | Inventory
 
 
 def take_inventory(
-    scan: Scan, model: SparseModel, report: Callable[[float], None] = lambda share: None, tile_points: int | None = None
+    scan: Scan,
+    model: SparseModel,
+    report: Callable[[float], None] = lambda share: None,
+    tile_points: int | None = None,
+    runner: Runner = HERE,
 ) -> Inventory:
     return inventory_from(scan, model, predict(scan.xyz_m, model, lambda share: report(0.9 * share), tile_points))
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Ints, members
-from engine.haenet.predict import Prediction
+from engine.haenet.prediction import Prediction
 from engine.names import WHY_UNCOUNTED, Flag
 from engine.orchard.countable import crown_views, reasons_not_to_count
 from engine.orchard.crowns import CROWN_PARTS

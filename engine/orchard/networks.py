@@ -1,7 +1,7 @@
 """Choose the network that suits a scan, and run it."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,15 @@ from engine.errors import PomariumError
 from engine.haenet import weights as haenet
 from engine.haenet.model import Model, choose_device
 from engine.names import ScanNetwork
-from engine.orchard.inventory import Found, take_inventory
+from engine.orchard.inventory import take_inventory
+from engine.orchard.parcels import Parcel, count_dense, count_sparse
 from engine.orchard.segment import segment_file, segment_scan
 from engine.scan.arriving import Arriving
 from engine.scan.cloud import Scan
 from engine.scan.spacing import patches, point_spacing_m
+from engine.scan.spool import Spool
+from engine.scan.spooling import read_or_spool
+from engine.tilework.runner import Runner
 
 SHIPPED: dict[str, Path] = {ScanNetwork.HAENET: haenet.SHIPPED, ScanNetwork.DFSNET: dfsnet.SHIPPED}
 # Where DFSNet starts to find more of the trees than HAE-Net does: see benchmarks/sparse_accuracy.py.
@@ -48,20 +52,36 @@ def dense_weights(model: Path | None) -> Path:
 
 
 def find_in_file(
-    arriving: Arriving, model: Path | None, device: str | None, report: Callable[[float], None], *, insist: bool = True
-) -> Found:
+    arriving: Arriving,
+    model: Path | None,
+    runner: Runner,
+    report: Callable[[float], None],
+    take: Callable[[Parcel], None],
+    *,
+    insist: bool = True,
+) -> None:
     """With `model`'s network, or else the one that suits. Without `insist`, a file serves only where it suits."""
     given = {network_of(weights_named(model)): weights_named(model)} if model else {}
     weights, forced = SHIPPED | given, next(iter(given), None) if insist or str(model) in SHIPPED else None
+    dense = partial(_dense, weights[ScanNetwork.HAENET], runner.device)
+    sparse = partial(dfsnet.load_sparse_model, weights[ScanNetwork.DFSNET], runner.device)
     # A GPU starts on a large file before there is a scan to judge.
-    early = not forced and arriving.sweep and choose_device(device).type == "cuda"
-    found = None
-    if early or forced is ScanNetwork.HAENET:
-        found = segment_file(arriving, _dense(weights[ScanNetwork.HAENET], device), report)
-    scan = found.scan if found else arriving.whole()
-    if (forced or suited_network(scan)) is ScanNetwork.DFSNET:
-        return take_inventory(scan, dfsnet.load_sparse_model(weights[ScanNetwork.DFSNET], device), report)
-    return found or segment_scan(scan, _dense(weights[ScanNetwork.HAENET], device), report)
+    early = arriving.sweep and forced is not ScanNetwork.DFSNET and choose_device(runner.device).type == "cuda"
+    found = segment_file(arriving, dense(), report, runner) if early else None
+    scan = found.scan if found else _read(arriving, runner)
+    is_sparse = (forced or suited_network(scan.some() if isinstance(scan, Spool) else scan)) is ScanNetwork.DFSNET
+    if isinstance(scan, Spool) and is_sparse:
+        count_sparse(scan, sparse(), runner, report, take)
+    elif isinstance(scan, Spool):
+        count_dense(scan, dense(), runner, report, take)
+    elif is_sparse:
+        take(Parcel(take_inventory(scan, sparse(), report, runner=runner)))
+    else:
+        take(Parcel(found or segment_scan(scan, dense(), report, runner=runner)))
+
+
+def _read(arriving: Arriving, runner: Runner) -> Scan | Spool:
+    return arriving.whole() if arriving.sweep or not runner.folder else read_or_spool(*arriving.source, runner.folder)
 
 
 def _dense(weights: Path, device: str | None) -> Model:

@@ -1,10 +1,14 @@
 """Small clouds of each tree and of the whole scan, so that no page reads a scan."""
 
+from collections.abc import Iterator
+
 import numpy as np
+import pandas as pd
 
 from engine.arrays import Floats, Ints, members
 from engine.names import Part
 from engine.orchard.inventory import Found
+from engine.orchard.parcels import Parcel
 
 TREE_POINTS, SCAN_POINTS = 40_000, 90_000
 POINT = np.dtype([("xyz_m", "f4", 3), ("rgb", "u1", 3)])
@@ -24,22 +28,29 @@ PART_COLOURS = np.array(  # for scans with no colour of their own, in the order 
 )
 
 
-def make_previews(found: Found) -> dict[str, np.ndarray]:
-    """Arrays `points_N` (POINT) and `fruit_N` (x, y, z, diameter, all in metres) for tree N; 0 is the whole scan."""
-    rng, labels, fruit = np.random.default_rng(0), found.labels, found.fruit
-    fruit_m = np.column_stack([fruit.x, fruit.y, fruit.z, fruit.diameter_mm / 1000]).astype(np.float32)
-    count = len(found.trees) + 1
-    point_rows, fruit_rows = members(labels.tree_id, count), members(fruit.tree_id.fillna(0).to_numpy(int), count)
-    point_rows[0] = np.flatnonzero((labels.part != Part.GROUND) | (np.arange(len(labels.part)) % 4 == 0))
-    fruit_rows[0] = np.arange(len(fruit))
-    previews: dict[str, Floats] = {}
-    for number, rows in enumerate(point_rows):
-        shown = rng.choice(rows, min(len(rows), TREE_POINTS if number else SCAN_POINTS), replace=False)
-        previews[f"points_{number}"], previews[f"fruit_{number}"] = _points(found, shown), fruit_m[fruit_rows[number]]
-    return previews
+def tree_previews(found: Found, tree_ids: Ints) -> Iterator[tuple[np.ndarray, Floats]]:
+    """Each one's points and `fruit_marks`."""
+    count, marks = len(found.trees) + 1, fruit_marks(found.fruit)
+    owner = found.labels.tree_id.astype(np.min_scalar_type(count))  # Small integers sort in one pass.
+    point_rows, fruit_rows = members(owner, count), members(found.fruit.tree_id.fillna(0).to_numpy(int), count)
+    return ((_points(found, point_rows[own], TREE_POINTS), marks[fruit_rows[own]]) for own in tree_ids)
 
 
-def _points(found: Found, rows: Ints) -> np.ndarray:
+def overview(parcel: Parcel) -> np.ndarray:
+    """Its share of the whole scan's preview, with little of the ground."""
+    shown = parcel.found.labels.part != Part.GROUND
+    shown[::4] = True
+    rows = np.flatnonzero(shown & parcel.box.holds(parcel.found.scan.xyz_m))
+    return _points(parcel.found, rows, SCAN_POINTS // (len(parcel.spool.parcels) if parcel.spool else 1))
+
+
+def fruit_marks(fruit: pd.DataFrame) -> Floats:
+    """(F, 4): x, y, z and diameter, all in metres."""
+    return np.column_stack([fruit.x, fruit.y, fruit.z, fruit.diameter_mm / 1000]).astype(np.float32)
+
+
+def _points(found: Found, rows: Ints, most: int) -> np.ndarray:
+    rows = np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
     points = np.empty(len(rows), POINT)
     points["xyz_m"] = found.scan.xyz_m[rows]
     points["rgb"] = PART_COLOURS[found.labels.part[rows]] if found.scan.rgb is None else found.scan.rgb[rows]

@@ -1,6 +1,6 @@
 """From a scan to its trees and fruit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,20 +9,24 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Floats
 from engine.haenet.model import Model
-from engine.haenet.predict import Prediction, join, predict_tiles
+from engine.haenet.prediction import Prediction
 from engine.names import OUT_OF_SEASON, WHY_UNCOUNTED, Flag, Part
 from engine.orchard.canopies import CANOPY_PARTS, measure_canopies
 from engine.orchard.countable import is_too_sparse
 from engine.orchard.crowns import CROWN_PARTS
-from engine.orchard.fruit import Candidates, Crop, choose_fruit, find_candidates, seed_fruit
+from engine.orchard.fruit import Crop, choose_fruit, find_candidates
 from engine.orchard.ground import Ground
+from engine.orchard.looking import look_at_tiles
 from engine.orchard.measures import measure_trees
 from engine.orchard.trees import Stand, find_trees
 from engine.scan.arriving import Arriving, SurpriseError
 from engine.scan.cloud import Labels, Scan
-from engine.scan.tiles import TILE_POINTS, Tile, split_into_tiles, tiles_on_arrival
+from engine.scan.sizes import TILE_POINTS
+from engine.scan.tiles import split_into_tiles, tiles_on_arrival
 from engine.snapshot.candidates import second_look
+from engine.tilework.runner import HERE, Runner
 
 TOO_SPARSE = (
     "The points are too far apart to show fruit: they must be within about 15 mm of each other. "
@@ -33,7 +37,7 @@ NO_GROUND = "No ground was found under the trees. If the scan does show it, say 
 
 
 @dataclass(frozen=True, eq=False)
-class Segmentation:
+class Counts:
     """Both tables are in the scan's local metres. Ids count from 1."""
 
     scan: Scan
@@ -41,10 +45,6 @@ class Segmentation:
     trees: pd.DataFrame  # tree_id, x, y, z, height_m, trunk_diameter_mm, fruit_count, flags, seen_m2, cover
     fruit: pd.DataFrame  # fruit_id, tree_id, x, y, z, diameter_mm, confidence
     too_sparse: bool
-    prediction: Prediction
-    stand: Stand
-    crop: Crop
-    ground: Ground
     network: ClassVar[str] = "HAE-Net"
 
     @property
@@ -68,6 +68,16 @@ class Segmentation:
             notes[f"{trees:,} of {len(self.trees):,} trees not counted: {why}."] = trees
         return [note for note, applies in notes.items() if applies]
 
+
+@dataclass(frozen=True, eq=False)
+class Segmentation(Counts):
+    """With all that led to the counts."""
+
+    prediction: Prediction
+    stand: Stand
+    crop: Crop
+    ground: Ground
+
     @cached_property
     def labels(self) -> Labels:
         """A label for every point. Made on demand, since counting does not need it."""
@@ -86,36 +96,30 @@ def skipped_note(scan: Scan) -> str:
 
 
 def segment_file(
-    arriving: Arriving, model: Model, report: Callable[[float], None] = lambda share: None
+    arriving: Arriving, model: Model, report: Callable[[float], None] = lambda share: None, runner: Runner = HERE
 ) -> Segmentation:
     """A GPU starts on the first tiles while the rest is read. A CPU has no cores to spare for that."""
     if model.device.type == "cuda" and (sweep := arriving.sweep):
         with suppress(SurpriseError):
-            return segment_tiles(sweep.scan, tiles_on_arrival(arriving, sweep), model, report)
-    return segment_scan(arriving.whole(), model, report)
+            seen = look_at_tiles(sweep.scan, tiles_on_arrival(arriving, sweep), model, report, runner)
+            return interpret(sweep.scan, model, *seen)
+    return segment_scan(arriving.whole(), model, report, runner=runner)
 
 
 def segment_scan(
-    scan: Scan, model: Model, report: Callable[[float], None] = lambda share: None, tile_points: int = TILE_POINTS
+    scan: Scan,
+    model: Model,
+    report: Callable[[float], None] = lambda share: None,
+    tile_points: int = TILE_POINTS,
+    runner: Runner = HERE,
 ) -> Segmentation:
-    return segment_tiles(scan, split_into_tiles(scan.xyz_m, tile_points), model, report)
+    tiles = split_into_tiles(scan.xyz_m, tile_points)
+    return interpret(scan, model, *look_at_tiles(scan, tiles, model, report, runner))
 
 
-def look_for_fruit(
-    scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None] = lambda share: None
-) -> tuple[Prediction, Candidates]:
-    pieces, seeds_m, done = [], [], 0
-    for rows, piece in predict_tiles(scan, tiles, model):
-        pieces.append((rows, piece))
-        seeds_m.append(seed_fruit(piece.votes))
-        report((done := done + len(rows)) / len(scan.xyz_m))
-    prediction = join(pieces)
-    return prediction, find_candidates(prediction.votes, np.vstack(seeds_m))
-
-
-def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Callable[[float], None]) -> Segmentation:
-    prediction, candidates = look_for_fruit(scan, tiles, model, report)
-    prediction, candidates = second_look(scan, prediction) or (prediction, candidates)
+def interpret(scan: Scan, model: Model, prediction: Prediction, seeds_m: Floats) -> Segmentation:
+    """From the network's parts and votes, and rough centres of fruit."""
+    prediction, candidates = second_look(scan, prediction) or (prediction, find_candidates(prediction.votes, seeds_m))
     sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
     on_ground = sample_part == Part.GROUND
     ground = Ground(sample_m[on_ground])
@@ -124,11 +128,15 @@ def segment_tiles(scan: Scan, tiles: Iterable[Tile], model: Model, report: Calla
     trees = measure_trees(scan, prediction, stand, crop, ground)
     trees = trees.join(measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
-    # The fruit of a tree that was only glimpsed is real, though it makes no count.
-    unresolved = trees["flags"].str.contains("|".join([Flag.TOO_SPARSE, *OUT_OF_SEASON]))
-    countable = ~np.append(unresolved, too_sparse or (len(trees) and unresolved.all()))[stand.of_fruit].astype(bool)
-    fruit = fruit_table(crop, stand)[countable].reset_index(drop=True)
+    fruit = countable_fruit(trees, fruit_table(crop, stand), too_sparse)
     return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop, ground)
+
+
+def countable_fruit(trees: pd.DataFrame, fruit: pd.DataFrame, too_sparse: bool) -> pd.DataFrame:
+    """The fruit of a tree that was only glimpsed is real, though it makes no count."""
+    unresolved = trees["flags"].str.contains("|".join([Flag.TOO_SPARSE, *OUT_OF_SEASON]))
+    doubtful = np.append(too_sparse or (len(trees) and unresolved.all()), unresolved).astype(bool)
+    return fruit[~doubtful[fruit.tree_id.fillna(0).to_numpy(int)]].reset_index(drop=True)
 
 
 def fruit_table(crop: Crop, stand: Stand) -> pd.DataFrame:

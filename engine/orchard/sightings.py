@@ -7,10 +7,10 @@ from engine.arrays import Floats, group_means, members
 from engine.names import Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.footprint import CELL, CELL_M, SLICE_M, Footprint
-from engine.orchard.inventory import Found, Inventory
+from engine.orchard.inventory import Census, Found
 from engine.orchard.likeness import LEANS
 from engine.orchard.poses import fit_affine
-from engine.orchard.segment import Segmentation
+from engine.orchard.segment import Counts, Segmentation
 from engine.scan.cloud import Frame
 from engine.scan.labelled import XYZ, in_file_frame
 from engine.sparse.keys import cell_keys
@@ -29,7 +29,7 @@ def on_plan(table: pd.DataFrame, frame: Frame) -> pd.DataFrame:
     return in_file_frame(table, frame).assign(east_m=east_m, north_m=north_m, up_m=up_m)
 
 
-def earth_pose(found: Found) -> Floats | None:
+def earth_pose(found: Counts | Census) -> Floats | None:
     """From the plan to longitude and latitude; None for a scan with no CRS."""
     corners_m = np.vstack([found.trees[XYZ].to_numpy(), np.eye(3)])
     lon_lat = found.scan.frame.to_lon_lat(corners_m)
@@ -38,14 +38,7 @@ def earth_pose(found: Found) -> Floats | None:
     )
 
 
-def sightings(found: Found) -> pd.DataFrame:
-    """The trees `on_plan`, with their LEANS."""
-    if isinstance(found, Inventory):  # A map shows no leader.
-        return on_plan(found.trees, found.scan.frame)
-    return on_plan(found.trees, found.scan.frame).assign(**dict(zip(LEANS, _leans_m(found).T, strict=True)))
-
-
-def _leans_m(found: Segmentation) -> Floats:
+def leans(found: Segmentation) -> pd.DataFrame:
     """Each leader's sideways step from its foot to 1 m up, and from there to 2 m. Leaves and pruning do not move it."""
     axis_m, leaders = found.prediction.votes.centre_m, list[Floats]()
     for base_m, own in zip(found.trees[XYZ].to_numpy(), members(found.stand.of_vote, len(found.trees)), strict=True):
@@ -55,7 +48,7 @@ def _leans_m(found: Segmentation) -> Floats:
             *(np.median(axis_m[band, :2], axis=0) if len(band) > 9 else np.full(2, np.nan) for band in bands),
         ]
         leaders.append(np.diff(path_m, axis=0))
-    return np.reshape(leaders, (-1, len(LEANS)))
+    return pd.DataFrame(np.reshape(leaders, (-1, len(LEANS))), found.trees.tree_id, list(LEANS))
 
 
 def footprint(found: Found) -> Footprint:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints, members
-from engine.haenet.predict import SAMPLE_STEP, Votes
+from engine.haenet.prediction import SAMPLE_STEP, Votes
 from engine.names import Part
 from engine.orchard.clusters import cluster, find_centres, nearest, settle
 from engine.orchard.crowns import CROWN_PARTS, Crowns

@@ -71,7 +71,7 @@ def plan_scan(found: Segmentation, rules: Rules, report: Callable[[float], None]
     return Pruning(found, rules, survey, plan_trees(survey.trees, rules, lambda share: report(0.6 + 0.4 * share)))
 
 
-def write_pruning(folder: Path, pruning: Pruning, *, cloud: bool) -> None:
+def write_pruning(folder: Path, pruning: Pruning, facts: dict[str, str], *, cloud: bool) -> None:
     scan, trees, cuts = pruning.found.scan, pruning.trees, pruning.cuts
     folder.mkdir(parents=True, exist_ok=True)
     if cloud:
@@ -87,7 +87,7 @@ def write_pruning(folder: Path, pruning: Pruning, *, cloud: bool) -> None:
         "rules": dict(pruning.rules.values),
         "crew_rules": block_rules_text(cuts, len(pruning.plans), pruning.rules) if pruning.plans else [],
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    (folder / "summary.json").write_text(json.dumps(summary | facts, indent=2) + "\n")
 
 
 def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

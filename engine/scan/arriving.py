@@ -13,11 +13,12 @@ import laspy
 import numpy as np
 
 from engine.names import Scale, Up
+from engine.scan import sizes
 from engine.scan.bearings.patch import sample_rows
 from engine.scan.cloud import Scan
 from engine.scan.formats import DAMAGE
 from engine.scan.formats.las import las_crs, las_unit_m, open_las
-from engine.scan.formats.raw import CHUNK_POINTS, MAX_POINTS
+from engine.scan.formats.raw import CHUNK_POINTS
 from engine.scan.framing import Framing, check_settled
 from engine.scan.read import MAX_REACH_M, read_scan
 from engine.scan.relay import bits_of, las_colour, las_xyz, relay_blocks
@@ -44,7 +45,7 @@ class Sweep:
 
 class Arriving:
     def __init__(self, path: Path, units: Scale | None, up: Up | None, block_points: int) -> None:
-        self._source = path, units, up
+        self.source = path, units, up
         self._arrived: SimpleQueue[bool] = SimpleQueue()
         self._taken = 0
         self._checked: Scan | None = None
@@ -61,7 +62,7 @@ class Arriving:
             self._taken += 1
             yield self._taken - 1
         if self.sweep and self._checked is None:
-            self._checked = _in_true_frame(self._source[0], self.sweep)
+            self._checked = _in_true_frame(self.source[0], self.sweep)
             if self._checked is not self.sweep.scan:
                 self.sweep = None
                 raise SurpriseError
@@ -69,7 +70,7 @@ class Arriving:
     def whole(self) -> Scan:
         with suppress(SurpriseError):
             list(self.blocks())
-        return self._checked or read_scan(*self._source)
+        return self._checked or read_scan(*self.source)
 
     def receive(self, sweep: Sweep, source: socket.socket) -> None:
         scan = sweep.scan
@@ -110,7 +111,7 @@ def _probe(path: Path, units: Scale | None, up: Up | None, block_points: int) ->
     with open_las(path, laspy.LazBackend.Lazrs) as reader:  # The parallel one unpacks whole chunks.
         header, probes = reader.header, []
         count = header.point_count
-        if not LEAST_BLOCKS * block_points <= count <= MAX_POINTS:
+        if not LEAST_BLOCKS * block_points <= count <= sizes.HELD_POINTS:
             return None
         for start in [*range(0, count, block_points), max(count - PROBE_POINTS, 0)]:
             reader.seek(start)

@@ -47,6 +47,11 @@ class Scan:
     rgb: Bytes | None  # (N, 3), None if the sensor has no colour
     frame: Frame = field(default_factory=Frame)
     skipped_points: int = 0  # those in the file that were not finite
+    omitted_points: int = 0  # the finite ones that a sample leaves out
+
+    @property
+    def points(self) -> int:
+        return len(self.xyz_m) + self.omitted_points
 
 
 @dataclass(frozen=True, eq=False)

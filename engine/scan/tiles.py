@@ -1,14 +1,17 @@
 """Split a scan into tiles. Each point is in the core of exactly one, and in the margin of its neighbours."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Arrays, Bools, Floats, Ints
 from engine.scan.arriving import Arriving, SurpriseError, Sweep
+from engine.scan.boxes import EVERYWHERE, Box
+from engine.scan.cloud import Scan
+from engine.scan.sizes import TILE_POINTS
 
-TILE_POINTS = 1_000_000
 MARGIN_M = 0.48  # context beyond a seam: three of the network's coarsest voxels
 LEAST_WIDTH_M = 2.0  # a narrower tile would be mostly margin
 
@@ -17,6 +20,18 @@ LEAST_WIDTH_M = 2.0  # a narrower tile would be mostly margin
 class Tile:
     rows: Ints  # (n,), of the scan, margin included
     core: Bools  # (n,)
+    box: Box = EVERYWHERE  # of the core
+
+    def points(self, scan: Scan) -> Arrays:
+        colour = {} if scan.rgb is None else {"rgb": scan.rgb.take(self.rows, axis=0)}
+        return {"xyz_m": scan.xyz_m.take(self.rows, axis=0), "core": self.core, **colour}
+
+
+def tile_name(points: Arrays) -> str:
+    digest = hashlib.sha256()
+    for column in points.values():
+        digest.update(column.data)
+    return digest.hexdigest()[:32]
 
 
 def split_into_tiles(xyz_m: Floats, tile_points: int = TILE_POINTS, margin_m: float = MARGIN_M) -> list[Tile]:
@@ -56,27 +71,28 @@ def tiles_on_arrival(arriving: Arriving, sweep: Sweep, tile_points: int = TILE_P
 def _divide(xyz_m: Floats, whole: Tile, tile_points: int, margin_m: float = MARGIN_M) -> list[Tile]:
     tiles = -(-int(whole.core.sum()) // tile_points)
     parts = tiles + tiles % 2 if tiles > 1 else 1  # An even number suits paired cores.
-    return list(_split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M, margin_m)) if tiles else []
+    return list(split(xyz_m[:, :2], whole, parts, LEAST_WIDTH_M, margin_m)) if tiles else []
 
 
 def halve(xyz_m: Floats, tile: Tile) -> list[Tile]:
     """For a tile that does not fit in memory: its halves, even if they are mostly margin; or itself if tiny."""
-    return list(_split(xyz_m, tile, 2, MARGIN_M / 2, MARGIN_M))
+    return list(split(xyz_m, tile, 2, MARGIN_M / 2, MARGIN_M))
 
 
-def _split(xyz_m: Floats, tile: Tile, parts: int, least_width_m: float, margin_m: float) -> Iterator[Tile]:
+def split(xyz_m: Floats, tile: Tile, parts: int, least_width_m: float, margin_m: float) -> Iterator[Tile]:
+    """Cut again and again across the longer side. The parts' boxes fill the tile's."""
     step = len(tile.rows) // 20_000 + 1
-    sample_m = xyz_m[tile.rows[::step][tile.core[::step]]]
+    sample_m = xyz_m[tile.rows[::step][tile.core[::step]], :2]
     width_m = np.diff(np.quantile(sample_m, [0.02, 0.98], axis=0), axis=0)[0] if len(sample_m) else np.zeros(2)
     if parts == 1 or width_m.max() < 1.5 * least_width_m:
         yield tile
         return
     axis, first = int(width_m.argmax()), parts // 2
-    seam_m = round(float(np.quantile(sample_m[:, axis], first / parts)), 2)
-    beyond_m = xyz_m[:, axis][tile.rows] - seam_m
-    for near, own, share in (
-        (beyond_m < margin_m, beyond_m < 0, first),
-        (beyond_m >= -margin_m, beyond_m >= 0, parts - first),
+    along_m = sample_m[:, axis]
+    seam_m = round(float(np.clip(np.quantile(along_m, first / parts), along_m.min() + 0.02, along_m.max() - 0.02)), 2)
+    beyond_m, (before, after) = xyz_m[:, axis][tile.rows] - seam_m, tile.box.cut(axis, seam_m)
+    for near, own, share, box in (
+        (beyond_m < margin_m, beyond_m < 0, first, before),
+        (beyond_m >= -margin_m, beyond_m >= 0, parts - first, after),
     ):
-        if (core := tile.core & own).any():
-            yield from _split(xyz_m, Tile(tile.rows[near], core[near]), share, least_width_m, margin_m)
+        yield from split(xyz_m, Tile(tile.rows[near], (tile.core & own)[near], box), share, least_width_m, margin_m)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Bytes, Floats, Ints, group_means, unit
-from engine.haenet.predict import Prediction, Votes
+from engine.haenet.prediction import Prediction, Votes
 from engine.names import Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Candidates

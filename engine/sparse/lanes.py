@@ -3,7 +3,7 @@
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
@@ -67,17 +67,32 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def add_scaled(_: Any, total: Any, lanes: Any, array: Any, index: Any) -> Any:
-    """total + lanes * array.flat[index], in fused instructions."""
+def spread(_: Any, like: Any, array: Any, index: Any) -> Any:
+    """array.flat[index] in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         i32 = ir.IntType(32)
-        scalar = builder.load(_address(context, builder, array, *args[2:]))
+        scalar = builder.load(_address(context, builder, array, *args[1:]))
         first = builder.insert_element(VECTOR(ir.Undefined), scalar, i32(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(i32, NARROW)(None))
+        vector = builder.shuffle_vector(first, first, ir.VectorType(i32, NARROW)(None))
+        return cgutils.pack_array(builder, [vector] * (like.width // NARROW))
+
+    return like(like, array, types.int64), emit
+
+
+@intrinsic
+def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a * b, in fused instructions."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         signature = ir.FunctionType(VECTOR, [VECTOR] * 3)
         fma = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{NARROW}f32")
-        parts = zip(*(cgutils.unpack_tuple(builder, value) for value in args[:2]), strict=True)
-        return cgutils.pack_array(builder, [builder.call(fma, [spread, vector, sums]) for sums, vector in parts])
+        parts = zip(*(cgutils.unpack_tuple(builder, value) for value in args), strict=True)
+        return cgutils.pack_array(builder, [builder.call(fma, [left, right, sums]) for sums, left, right in parts])
 
-    return total(total, lanes, array, types.int64), emit
+    return total(total, a, b), emit
+
+
+@njit(nogil=True)
+def add_scaled(total: Any, lanes: Any, array: Any, index: int) -> Any:
+    return add_product(total, lanes, spread(lanes, array, index))

@@ -12,8 +12,9 @@ from torch.nn.functional import pad
 from engine.arrays import Floats
 from engine.sparse.lanes import NARROW
 from engine.sparse.neighbours import NeighbourMap
-from engine.sparse.numba_kernels import GRADIENT_ROWS, gradient_blocks, multiply_blocks
+from engine.sparse.numba_kernels import FEW, GRADIENT_ROWS, gradient_blocks, multiply_blocks, multiply_to_few
 from engine.sparse.pairs import BLOCK
+from engine.sparse.torch_backend import finish
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ def multiply(
     residual: Tensor | None,
     relu: bool,
 ) -> Tensor:
+    if weights.shape[2] == FEW:
+        return finish(_to_few(features, weights, neighbours), bias, residual, relu)
     x, w, pairs = _padded(features, 1), _padded(weights, NARROW), neighbours.pairs
     out = torch.empty(len(neighbours.target_keys), w.shape[2])
     y, floor = out.numpy(), 0.0 if relu else -np.inf
@@ -36,6 +39,13 @@ def multiply(
     extra = y[:0] if residual is None else _padded(residual, NARROW)
     _share(len(y), lambda first, last: multiply_blocks(x, w, pairs, start, extra, floor, y, first, last))
     return out[:, : weights.shape[2]]
+
+
+def _to_few(features: Tensor, weights: Tensor, neighbours: NeighbourMap) -> Tensor:
+    x, w, pairs = _padded(features, NARROW), _padded(weights.transpose(1, 2), NARROW), neighbours.pairs
+    out = torch.empty(len(neighbours.target_keys), FEW)
+    _share(len(out), lambda first, last: multiply_to_few(x, w, pairs, out.numpy(), first, last))
+    return out
 
 
 def weight_gradient(features: Tensor, out_gradient: Tensor, neighbours: NeighbourMap) -> Tensor:

@@ -10,9 +10,10 @@ import numpy as np
 from numba import njit
 
 from engine.arrays import Floats, Ints
-from engine.sparse.lanes import NARROW, WIDEST, add_scaled, load, store, zeros
+from engine.sparse.lanes import NARROW, WIDEST, add_product, add_scaled, load, store, zeros
 from engine.sparse.pairs import BLOCK, ROWS, Pairs
 
+FEW = 3  # output channels, as CDAG has; lanes that ran along so few would be mostly padding
 GRADIENT_ROWS = 8  # input channels that share one load of the output's gradient
 
 
@@ -88,6 +89,29 @@ def _places(rows: Ints, p: int, width: int, column: int) -> tuple[int, ...]:
         rows[np.uint64(p + 4)] * width + column,
         rows[np.uint64(p + 5)] * width + column,
     )
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def multiply_to_few(x: Floats, w: Floats, pairs: Pairs, y: Floats, first: int, last: int) -> None:
+    """y = convolution, with lanes along the input channels. `w` is (offsets, FEW, a multiple of NARROW)."""
+    offsets, _, c_in = w.shape
+    sums, like = _aligned((BLOCK + 1) * FEW * NARROW), zeros(NARROW)
+    for block in range(first, last):
+        sums[:] = 0
+        for k in range(offsets):
+            start, stop = pairs.starts[block * offsets + k], pairs.starts[block * offsets + k + 1]
+            for c in range(0, c_in, NARROW):
+                w0, w1, w2 = load(like, w[k, 0], c), load(like, w[k, 1], c), load(like, w[k, 2], c)
+                for p in range(np.uint64(start), np.uint64(stop)):
+                    row, at = load(like, x, pairs.source[p] * c_in + c), pairs.target[p] * FEW * NARROW
+                    for place, weights in ((at, w0), (at + NARROW, w1), (at + 2 * NARROW, w2)):
+                        store(sums, place, add_product(load(like, sums, place), row, weights))
+        out, lanes = y[block * BLOCK : (block + 1) * BLOCK].reshape(-1), sums.reshape(-1, NARROW)
+        for i in range(len(out)):
+            total = np.float32(0)
+            for lane in range(NARROW):
+                total += lanes[i, lane]
+            out[i] = total
 
 
 @njit(cache=True, nogil=True)

@@ -9,6 +9,7 @@ from engine.arrays import Ints
 
 BLOCK = 512  # outputs whose rows stay in cache while every offset passes over them
 ROWS = 6  # pairs that share one load of the weights
+LOOK_AHEAD = 4  # keys that a cursor compares at once, with no branch for the CPU to mispredict
 PAST_THE_END = np.iinfo(np.int64).max
 
 
@@ -28,35 +29,50 @@ def find_pairs(source_keys: Ints, target_keys: Ints, steps: Ints) -> Pairs:
     # Room for a full grid. Pages that are never written take no memory.
     room = len(steps) * (min(len(source_keys), len(target_keys)) + ROWS * blocks) + 1
     pairs = Pairs(np.empty(room, np.int32), np.empty(room, np.int16), np.zeros(blocks * len(steps) + 1, np.int64))
-    _merge(np.append(source_keys, PAST_THE_END), target_keys, steps, *pairs)
+    # An offset just above the last in z starts from where that one ended, and needs no cursor of its own.
+    rise = np.diff(steps, prepend=steps[0])
+    rise[(rise < 0) | (rise > 1023)] = 0
+    _merge(
+        np.append(source_keys, [PAST_THE_END] * (LOOK_AHEAD + 1)), target_keys, steps, rise, steps[rise == 0], *pairs
+    )
     return pairs
 
 
 @njit(cache=True, nogil=True)
-def _merge(source_keys: Ints, target_keys: Ints, steps: Ints, source: Ints, target: Ints, starts: Ints) -> None:
-    """Each offset keeps a cursor in the source keys, which only moves forward.
-
-    An offset just above the last in z starts from where that one ended for the same target, and seldom
-    has to move: this spares two thirds of the branches that the CPU cannot predict.
-    """
-    cursors, beyond = np.zeros(len(steps), np.uint64), np.empty(BLOCK, np.uint64)
-    one = np.uint64(1)  # Unsigned indices spare numba's check for negative ones.
-    used = np.uint64(0)
+def _merge(
+    source_keys: Ints, target_keys: Ints, steps: Ints, rise: Ints, leads: Ints, source: Ints, target: Ints, starts: Ints
+) -> None:
+    cursors, places = np.zeros(len(leads), np.uint64), np.empty((len(leads), BLOCK), np.uint32)
+    one, used = np.uint64(1), np.uint64(0)  # Unsigned indices spare numba's check for negative ones.
     for block in range((len(starts) - 1) // len(steps)):
-        keys = target_keys[block * BLOCK : (block + 1) * BLOCK]
+        keys, lead = target_keys[block * BLOCK : (block + 1) * BLOCK], -1
+        for i in range(len(keys)):
+            for each in range(len(leads)):  # The cursors do not wait for each other.
+                cursors[each] = places[each, i] = _advanced(source_keys, cursors[each], keys[i] + leads[each])
         for k in range(len(steps)):
-            j, step = cursors[k], steps[k]
-            follows = k > 0 and 0 < step - steps[k - 1] < 1024
+            lead += rise[k] == 0
+            place, step, leaps = places[lead], steps[k], rise[k] > 1
             for i in range(len(keys)):
-                wanted = keys[i] + step
-                if follows:
-                    j = beyond[i]
-                while source_keys[j] < wanted:
-                    j += one
+                j, wanted = np.uint64(place[i]), keys[i] + step
+                if leaps:
+                    j += np.uint64(source_keys[j] < wanted) + np.uint64(source_keys[j + one] < wanted)
+                    while source_keys[j] < wanted:
+                        j += one
                 found = np.uint64(source_keys[j] == wanted)
-                source[used], target[used], beyond[i] = j, i, j + found
+                source[used], target[used], place[i] = j, i, j + found
                 used += found
             while used % np.uint64(ROWS):
                 source[used], target[used] = 0, BLOCK
                 used += one
-            cursors[k], starts[block * len(steps) + k + 1] = j, used
+            starts[block * len(steps) + k + 1] = used
+
+
+@njit(inline="always")
+def _advanced(keys: Ints, cursor: int, wanted: int) -> int:
+    """The first place from the cursor on whose key is not below the wanted one."""
+    while keys[cursor + np.uint64(LOOK_AHEAD)] < wanted:
+        cursor += np.uint64(LOOK_AHEAD)
+    passed = np.uint64(0)
+    for ahead in range(LOOK_AHEAD):
+        passed += np.uint64(keys[cursor + np.uint64(ahead)] < wanted)
+    return cursor + passed

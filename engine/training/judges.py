@@ -13,9 +13,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from engine.arrays import Floats
 from engine.haenet.model import Model
 from engine.haenet.weights import save_weights
-from engine.orchard.fruit import Candidates
+from engine.orchard.fruit import Candidates, find_candidates
 from engine.orchard.judge import Architecture, Judge, Source
-from engine.orchard.segment import look_for_fruit
+from engine.orchard.looking import look_at_tiles
 from engine.scan.cloud import Scan
 from engine.scan.labelled import XYZ
 from engine.scan.tiles import split_into_tiles
@@ -41,7 +41,8 @@ def try_scan(model: Model, number: int) -> list[Case]:
         snapshot = take_snapshot(seed)
         rgb = recoloured(np.random.default_rng(seed), snapshot.returns.rgb, 1.6)
         scan, fruit = Scan(snapshot.returns.xyz_m.astype(np.float32), rgb), snapshot.fruit
-    prediction, voted = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)
+    prediction, seeds_m = look_at_tiles(scan, split_into_tiles(scan.xyz_m), model)
+    voted = find_candidates(prediction.votes, seeds_m)
     pictured = second_look(scan, prediction)
     found = [voted, pictured[1]] if pictured else [voted]
     return [(each.source, each.cues, _growth(each, fruit[fruit.points > 0])) for each in found]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -15,17 +15,21 @@ from db.frames import records
 from db.models.captures import Source
 from engine.errors import ScanError
 from engine.names import DEFAULT_BLOCK, Flag, Stage
-from engine.orchard.inventory import Inventory
+from engine.orchard.inventory import Census
+from engine.orchard.keeping import Keeper
 from engine.orchard.networks import find_in_file
-from engine.orchard.previews import make_previews
-from engine.orchard.sightings import earth_pose, footprint, on_plan, sightings
+from engine.orchard.parcels import Parcel
+from engine.orchard.segment import Segmentation
+from engine.orchard.sightings import earth_pose, on_plan
 from engine.orchard.tally import EAST_NORTH
 from engine.scan.arriving import start_reading
+from engine.tilework.runner import Runner
 from scheduler.details import Start
 from scheduler.farm import Farm
 from scheduler.plans.labels import keep_labels
 from scheduler.scans.moving import replace_findings
 from scheduler.scans.placing import place, place_waiting
+from scheduler.scans.running import runner_for
 from scheduler.scans.weights import following_weights, with_block_weights
 
 Report = Callable[[float], None]
@@ -71,29 +75,20 @@ def recount_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callabl
 
 
 def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Findings:
-    path, model = farm.given_file(request["sha256"]), Path(request["model"]) if request.get("model") else None
-    try:
-        with start_reading(path, request["units"], request["up"]) as arriving:
-            # A block's weights and a recount's are for many scans, and serve only those that their network suits.
-            insist = not {"capture_id", "block_weights"} & set(request)
-            found = find_in_file(arriving, model, request["device"], lambda share: report(0.8 * share), insist=insist)
-    except ScanError as error:  # The user knows the file by the name it came with.
-        error.args = (str(error).replace(str(path), request["name"]),)
-        raise
-    if found.trees.empty and found.fruit.empty:
-        raise ScanError(f"{request['name']}: {found.notes[0]}")
-    seen, covered, pose = sightings(found), footprint(found), earth_pose(found)
-    preview = farm.preview_file(request["sha256"], found.model.version)
-    with preview.with_suffix(".part").open("wb") as file:
-        np.savez(file, allow_pickle=False, footprint=covered.cells, **make_previews(found))
-    preview.with_suffix(".part").replace(preview)
-    spots = None
-    if isinstance(found, Inventory):
-        spots = records(on_plan(found.spots, found.scan.frame))
-    else:
-        keep_labels(farm, request, found)
+    with runner_for(farm, request, "count") as runner:
+        assert runner.folder
+        runner.folder.mkdir(parents=True, exist_ok=True)
+        with ZipFile(preview := runner.folder / "preview.npz", "w") as archive:
+            keeper = Keeper(archive)
+            _count(farm, request, runner, lambda share: report(0.8 * share), keeper)
+            found, seen, covered = keeper.finish()
+        if found.trees.empty and found.fruit.empty:
+            raise ScanError(f"{request['name']}: {found.notes[0]}")
+        preview.replace(farm.preview_file(request["sha256"], found.model.version))
+    pose = earth_pose(found)
+    spots = records(on_plan(found.spots, found.scan.frame)) if isinstance(found, Census) else None
     facts = {
-        "points": len(found.scan.xyz_m),
+        "points": found.scan.points,
         "network": found.network,
         "model_version": found.model.version,
         "spots": spots,
@@ -106,3 +101,21 @@ def find_in_scan(farm: Farm, request: dict[str, Any], report: Report) -> Finding
     }
     fruit = on_plan(found.fruit, found.scan.frame).rename(columns={"fruit_id": "number", "tree_id": "tree_number"})
     return Findings(facts, seen.rename(columns={"tree_id": "number", "fruit_count": "count"}), fruit)
+
+
+def _count(farm: Farm, request: dict[str, Any], runner: Runner, report: Report, keeper: Keeper) -> None:
+    path, model = farm.given_file(request["sha256"]), Path(request["model"]) if request.get("model") else None
+    # A block's weights and a recount's are for many scans, and serve only those that their network suits.
+    insist = not {"capture_id", "block_weights"} & set(request)
+
+    def take(parcel: Parcel) -> None:
+        keeper.take(parcel)
+        if isinstance(found := parcel.found, Segmentation) and not parcel.spool and len(found.trees) + len(found.fruit):
+            keep_labels(farm, request, found)
+
+    try:
+        with start_reading(path, request["units"], request["up"]) as arriving:
+            find_in_file(arriving, model, runner, report, take, insist=insist)
+    except ScanError as error:  # The user knows the file by the name it came with.
+        error.args = (str(error).replace(str(path), request["name"]),)
+        raise

@@ -63,12 +63,12 @@ def model_for_job(model: Path | None) -> str | None:
 
 
 def queue_recount(
-    farm: Farm, block: str | None, model: Path | None = None, device: str | None = None
+    farm: Farm, block: str | None, model: Path | None = None, device: str | None = None, cluster: str | None = None
 ) -> dict[int, str]:
     """Count stored scans again, as with new weights. Returns each job's id and its scan's name."""
     with writing(farm.database) as conn:
         scans = scans_of_block(conn, None if block is None else named_block(conn, block))
-        return enqueue_recounts(conn, scans, model, device)
+        return enqueue_recounts(conn, scans, model, device, cluster)
 
 
 def scans_of_block(conn: Connection, block_id: int | None) -> pd.DataFrame:
@@ -81,9 +81,13 @@ def scans_of_block(conn: Connection, block_id: int | None) -> pd.DataFrame:
 
 
 def enqueue_recounts(
-    conn: Connection, scans: pd.DataFrame, model: Path | None = None, device: str | None = None
+    conn: Connection,
+    scans: pd.DataFrame,
+    model: Path | None = None,
+    device: str | None = None,
+    cluster: str | None = None,
 ) -> dict[int, str]:
-    payload = {"model": model_for_job(model), "device": device}
+    payload = {"model": model_for_job(model), "device": device, "cluster": cluster}
     return {
         jobs.enqueue(conn, RECOUNT_SCAN, f"recount {key}", name, payload | {"capture_id": key}, priority=1): name
         for key, name in scans.name.items()

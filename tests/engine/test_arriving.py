@@ -5,7 +5,8 @@ from pyproj import CRS
 from scipy.spatial import KDTree
 
 from engine.errors import ScanError
-from engine.orchard.segment import segment_tiles
+from engine.orchard.looking import look_at_tiles
+from engine.orchard.segment import interpret
 from engine.scan.arriving import SurpriseError, start_reading
 from engine.scan.read import read_scan
 from engine.scan.tiles import MARGIN_M, tiles_on_arrival
@@ -88,6 +89,6 @@ def test_a_large_file_that_is_cut_short_is_refused(tmp_path, name):
 def test_counting_on_arrival_gives_the_same_trees_and_fruit(row_file, model, found):
     with start_reading(row_file, block_points=20_000) as arriving:
         tiles = tiles_on_arrival(arriving, arriving.sweep, 60_000)
-        early = segment_tiles(arriving.sweep.scan, tiles, model, lambda share: None)
+        early = interpret(arriving.sweep.scan, model, *look_at_tiles(arriving.sweep.scan, tiles, model))
 
     assert list(early.trees.fruit_count) == pytest.approx(list(found.trees.fruit_count), abs=2)

@@ -6,7 +6,6 @@ import torch
 
 from engine.haenet.levels import Level
 from engine.haenet.losses import consistency_loss, losses, lovasz_hinge
-from engine.haenet.model import Model
 from engine.haenet.network import PRESETS, HaeNet
 from engine.haenet.weights import SHIPPED, load_model
 from engine.names import Preset
@@ -50,7 +49,9 @@ def test_the_shipped_network_gives_the_same_answer_on_the_gpu_back_ends(row, mod
     voxels = voxelise(torch.from_numpy(scan.xyz_m[near]), torch.from_numpy(scan.rgb[near]))
 
     with torch.inference_mode():
-        expected, actual = (Model.run(each, voxels) for each in (model, load_model(device="cpu", backend=backend)))
+        expected, actual = (
+            each.run(voxels.keys, voxels.features) for each in (model, load_model(device="cpu", backend=backend))
+        )
 
     torch.testing.assert_close(actual.logits.softmax(1), expected.logits.softmax(1), atol=0.02, rtol=0)
     torch.testing.assert_close(actual.to_instance_m, expected.to_instance_m, atol=0.0005, rtol=0)

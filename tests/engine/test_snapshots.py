@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from engine.names import Part
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.judge import Source, load_judge
-from engine.orchard.segment import look_for_fruit, segment_scan
+from engine.orchard.looking import look_at_tiles
+from engine.orchard.segment import segment_scan
 from engine.scan.cloud import Scan
 from engine.scan.labelled import XYZ
 from engine.scan.tiles import split_into_tiles
@@ -69,7 +70,7 @@ def test_a_snapshots_fruit_is_found_in_its_picture_and_labelled_in_space(snapsho
 
 
 def test_only_a_snapshot_with_colour_is_read_as_a_picture(scan, model):
-    prediction, _ = look_for_fruit(scan, split_into_tiles(scan.xyz_m), model)
+    prediction, _ = look_at_tiles(scan, split_into_tiles(scan.xyz_m), model)
 
     assert second_look(scan, prediction)[1].source == Source.PICTURES
     assert second_look(replace(scan, rgb=None), prediction) is None

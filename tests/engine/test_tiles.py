@@ -40,10 +40,10 @@ def test_seams_neither_lose_nor_double_fruit(row, model, found):
 
 def cramped(model, most_voxels):
     class SmallGpu(Model):
-        def run(self, voxels):
-            if len(voxels.keys) > most_voxels:
+        def run(self, keys, features):
+            if len(keys) > most_voxels:
                 raise torch.OutOfMemoryError
-            return super().run(voxels)
+            return super().run(keys, features)
 
     return SmallGpu(**vars(model))
 

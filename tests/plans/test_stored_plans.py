@@ -38,7 +38,7 @@ def test_a_block_is_planned_once_its_system_is_given_without_the_network_running
 ):
     pomarium("import", made.before, "--block", "North")
     assert Manager(farm).plans().empty
-    monkeypatch.delattr(tracing, "segment_scan")
+    monkeypatch.delattr(tracing, "find_in_file")
     (tmp_path / "blocks.csv").write_text("block,system\nNorth,tall-spindle")
 
     assert "plans of 1 scan" in pomarium("import", tmp_path / "blocks.csv").out

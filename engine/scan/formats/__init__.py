@@ -1,15 +1,19 @@
 """Take the columns out of a scan file, as they were saved. Content tells formats apart: stored copies have no names."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
+import numpy as np
 from laspy import LaspyException
 
 from engine.errors import ScanError
 from engine.names import OUTLINE_SUFFIXES, SCAN_FORMATS, SCAN_SUFFIXES
 from engine.scan.formats.layout import HEAD_BYTES, text_layout
-from engine.scan.formats.raw import COPY_AGAIN, RawCloud
+from engine.scan.formats.raw import COPY_AGAIN, MAX_HELD_POINTS, RawCloud, check_size
 
 SIGNATURES = {
     "LAS or LAZ": (rb"LASF", "las:read_las"),
@@ -31,6 +35,32 @@ def is_scan(path: Path, name: str) -> bool:
 
 def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
     """With those of the named per-point fields that the file has."""
+    chunks, points = deque[RawCloud](), 0
+    for chunk in read_chunks(path, fields):
+        chunks.append(chunk)
+        check_size(path, points := points + chunk.xyz.shape[1], MAX_HELD_POINTS)
+    return joined(chunks)
+
+
+def joined(chunks: deque[RawCloud]) -> RawCloud:
+    """Each chunk is let go once it is copied."""
+    if len(chunks) == 1:
+        return chunks.pop()
+    first, points, done = chunks[0], sum(chunk.xyz.shape[1] for chunk in chunks), 0
+    colour = None if first.colour is None else np.empty((points, 3), first.colour.dtype)
+    fields = {name: np.concatenate([chunk.fields[name] for chunk in chunks]) for name in first.fields}
+    whole = replace(first, xyz=np.empty((3, points)), colour=colour, fields=fields)
+    while chunks:
+        chunk = chunks.popleft()
+        rows = slice(done, done := done + chunk.xyz.shape[1])
+        whole.xyz[:, rows] = chunk.xyz
+        if colour is not None:
+            colour[rows] = chunk.colour
+    return whole
+
+
+def read_chunks(path: Path, fields: tuple[str, ...] = ()) -> Iterator[RawCloud]:
+    """At least one, and none empty. A file that is cut short may be refused only after the last."""
     if not (head := _head(path)):
         raise ScanError(f"{path}: the file is empty. {COPY_AGAIN}")
     if (signed := _signed(head)) is None and text_layout(head) is None:
@@ -39,7 +69,7 @@ def read_raw(path: Path, fields: tuple[str, ...] = ()) -> RawCloud:
         )
     kind, reader = signed or ("text", "text:read_text")
     try:
-        return resolve_name(f"{__name__}.{reader}")(path, fields)  # Only the one library is loaded.
+        yield from resolve_name(f"{__name__}.{reader}")(path, fields)  # Only the one library is loaded.
     except DAMAGE as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise ScanError(f"{path}: this {kind} file is cut short or damaged ({cause}). {COPY_AGAIN}") from error

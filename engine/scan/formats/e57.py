@@ -20,22 +20,20 @@ SPHERICAL = ["sphericalRange", "sphericalAzimuth", "sphericalElevation", "spheri
 COLOURS = ["colorRed", "colorGreen", "colorBlue"]
 
 
-def read_e57(path: Path, fields: tuple[str, ...]) -> RawCloud:
+def read_e57(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
     try:
         with E57(os.fspath(path)) as file:
             scans = [scan for index in range(file.scan_count) if (scan := file.get_header(index)).point_count]
             check_size(path, count := sum(scan.point_count for scan in scans))
             coloured = all(set(COLOURS) <= set(scan.point_fields) for scan in scans)
-            xyz, colour, done = np.empty((3, count)), np.empty((count, 3), np.float32) if coloured else None, 0
+            crs, done = _crs(file), 0
             for scan in scans:
                 for columns in _chunks(file, scan):
                     points = _posed(scan, columns)
-                    chunk = slice(done, done := done + len(points))
-                    xyz[:, chunk] = points.T
-                    if colour is not None:
-                        colour[chunk] = np.column_stack([columns[name] for name in COLOURS]) * _to_byte(scan)
+                    done += len(points)
+                    colour = np.column_stack([columns[name] for name in COLOURS]) * _to_byte(scan) if coloured else None
+                    yield RawCloud(np.ascontiguousarray(points.T), colour, crs=crs, unit_m=(1.0, 1.0))
             check_whole(path, done, count)
-            return RawCloud(xyz, colour, crs=_crs(file), unit_m=(1.0, 1.0))
     except libe57.E57Exception as error:
         raise ValueError(error) from error
 

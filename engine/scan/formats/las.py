@@ -1,6 +1,7 @@
 """LAS, LAZ and COPC, through laspy."""
 
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 import laspy
@@ -15,7 +16,7 @@ UNIT_CODES_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
 RECORD_BYTES = 54  # the least that a variable-length record takes
 
 
-def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
+def read_las(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
     with open_las(path) as reader:
         header = reader.header
         count = header.point_count
@@ -23,21 +24,15 @@ def read_las(path: Path, fields: tuple[str, ...]) -> RawCloud:
             check_room(path, header.offset_to_point_data, header.point_format.size, count)
         check_size(path, count)
         names = list(header.point_format.dimension_names)
-        xyz = np.empty((3, count))
-        colour = np.empty((count, 3), np.uint16) if "red" in names else None
-        own = matching(names, fields)
-        extras = {name: np.empty(count) for name in own}  # CloudCompare may save a label as floats, with NaN.
-        done = 0
+        own, crs, done = matching(names, fields), las_crs(header), 0
         for points in reader.chunk_iterator(CHUNK_POINTS):
-            chunk = slice(done, done := done + len(points))
-            for axis, name in enumerate("xyz"):
-                xyz[axis, chunk] = points[name]
-                if colour is not None:
-                    colour[chunk, axis] = points[COLOURS[axis]]
-            for name, column in extras.items():
-                column[chunk] = points[own[name]]
+            done += len(points)
+            xyz = np.array([points.x, points.y, points.z])
+            colour = np.column_stack([points[name] for name in COLOURS]) if "red" in names else None
+            # CloudCompare may save a label as floats, with NaN.
+            extras = {name: np.array(points[own[name]], float) for name in own}
+            yield RawCloud(xyz, colour, extras, crs, (header.scales, header.offsets), las_unit_m(header))
         check_whole(path, done, count)
-        return RawCloud(xyz, colour, extras, las_crs(header), (header.scales, header.offsets), las_unit_m(header))
 
 
 def open_las(path: Path, backend: laspy.LazBackend | None = None) -> laspy.LasReader:

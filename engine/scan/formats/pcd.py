@@ -2,24 +2,45 @@
 
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
-from engine.scan.formats.raw import MAX_HEADER_BYTES, RawCloud, check_room, check_size, check_whole, from_columns
+from engine.scan.formats.raw import (
+    CHUNK_POINTS,
+    MAX_HEADER_BYTES,
+    MAX_HELD_POINTS,
+    RawCloud,
+    binary_chunks,
+    check_size,
+    check_whole,
+    from_columns,
+)
 
 MOST_VALUES = 2048  # of one point; PCL's longest descriptor has 1,980
 MOST_PACKING = 88  # LZF makes at most 264 bytes from 3
 
 
-def read_pcd(path: Path, fields: tuple[str, ...]) -> RawCloud:
+def read_pcd(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
     with path.open("rb") as file:
-        promised = _checked_count(path, file.read(MAX_HEADER_BYTES))
+        header, start = _checked_header(path, file.read(MAX_HEADER_BYTES))
+        if header.data == Encoding.BINARY:
+            file.seek(start)
+            yield from (
+                _raw(path, each, fields) for each in binary_chunks(path, file, header.build_dtype(), header.points)
+            )
+            return
+        check_size(path, header.points, MAX_HELD_POINTS)
         file.seek(0)
         points = np.atleast_1d(PointCloud.from_fileobj(file).pc_data)
-    check_whole(path, len(points), promised)
+    check_whole(path, len(points), header.points)
+    yield from (_raw(path, points[at : at + CHUNK_POINTS], fields) for at in range(0, len(points), CHUNK_POINTS))
+
+
+def _raw(path: Path, points: np.ndarray, fields: tuple[str, ...]) -> RawCloud:
     columns = {name: points[name] for name in points.dtype.names or ()}
     raw, packed = from_columns(path, columns, fields), columns.get("rgb", columns.get("rgba"))
     if packed is None or packed.itemsize != 4:
@@ -27,20 +48,17 @@ def read_pcd(path: Path, fields: tuple[str, ...]) -> RawCloud:
     return replace(raw, colour=PointCloud.decode_rgb(np.ascontiguousarray(packed)))
 
 
-def _checked_count(path: Path, head: bytes) -> int:
-    """pypcd4 sets aside whatever memory the header asks for."""
+def _checked_header(path: Path, head: bytes) -> tuple[MetaData, int]:
+    """With the place where the points start. pypcd4 sets aside whatever memory the header asks for."""
     if (end := re.search(rb"(?m)^DATA .*\n", head)) is None:
         raise ValueError("its header has no end")
     header = MetaData.parse_header(head[: end.end()].decode("latin-1").splitlines())
     if sum(header.count) > MOST_VALUES:
         raise ValueError(f"its header claims {sum(header.count):,} values for each point")
     point_bytes = header.build_dtype().itemsize
-    if header.data == Encoding.BINARY:
-        check_room(path, end.end(), point_bytes, header.points)
-    elif header.data != Encoding.ASCII:
+    if header.data not in (Encoding.BINARY, Encoding.ASCII):
         packed, unpacked = struct.unpack("<II", head[end.end() : end.end() + 8].ljust(8, b"\xff"))
         if packed > path.stat().st_size - end.end() - 8 or unpacked > MOST_PACKING * packed:
             raise ValueError(f"it has no room for its {header.points:,} points")
         check_whole(path, unpacked // point_bytes, header.points)
-    check_size(path, header.points)
-    return header.points
+    return header, end.end()

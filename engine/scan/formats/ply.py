@@ -5,6 +5,7 @@ and rounds text to 32 bits.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
@@ -12,7 +13,15 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from engine.scan.formats.raw import MAX_HEADER_BYTES, RawCloud, check_room, check_size, check_whole, from_columns
+from engine.scan.formats.raw import (
+    CHUNK_POINTS,
+    MAX_HEADER_BYTES,
+    RawCloud,
+    binary_chunks,
+    check_size,
+    check_whole,
+    from_columns,
+)
 
 NAMES = {
     "char": "i1",
@@ -27,22 +36,32 @@ NAMES = {
 TYPES = NAMES | {np.dtype(kind).name: kind for kind in (*NAMES.values(), "i8", "u8")}
 
 
-def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
+def read_ply(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
     with path.open("rb") as file:
         encoding, count, layout = _header(file)
-        if encoding == "ascii":
-            check_size(path, count)
-            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=count, dtype=float, index_col=False)
-            # A line that was cut off lacks its last value, and its line end.
-            file.seek(-1, 2)
-            cut_off = file.read(1) not in b"\r\n" and vertices.iloc[-1:, -1].isna().any()
-            check_whole(path, len(vertices) - int(cut_off), count)
-        else:
-            order = {"binary_little_endian": "<", "binary_big_endian": ">"}[encoding]
-            point = np.dtype([(name, order + kind) for name, kind in layout.items()])
-            check_room(path, file.tell(), max(point.itemsize, 1), count)
-            vertices = np.fromfile(file, point, count)
-    return from_columns(path, {name: np.asarray(vertices[name]) for name in layout}, fields)
+        chunks = (
+            _text(path, file, count, layout) if encoding == "ascii" else _binary(path, file, count, layout, encoding)
+        )
+        for vertices in chunks:
+            yield from_columns(path, {name: np.asarray(vertices[name]) for name in layout}, fields)
+
+
+def _binary(path: Path, file: BinaryIO, count: int, layout: dict[str, str], encoding: str) -> Iterator[np.ndarray]:
+    order = {"binary_little_endian": "<", "binary_big_endian": ">"}[encoding]
+    return binary_chunks(path, file, np.dtype([(name, order + kind) for name, kind in layout.items()]), count)
+
+
+def _text(path: Path, file: BinaryIO, count: int, layout: dict[str, str]) -> Iterator[pd.DataFrame]:
+    check_size(path, count)
+    done, lacks_last = 0, False
+    for vertices in pd.read_csv(
+        file, sep=r"\s+", names=list(layout), nrows=count, dtype=float, index_col=False, chunksize=CHUNK_POINTS
+    ):
+        if len(vertices):
+            done, lacks_last = done + len(vertices), bool(np.isnan(vertices.to_numpy()[-1, -1]))
+            yield vertices
+    file.seek(-1, 2)  # A line that was cut off lacks its last value, and its line end.
+    check_whole(path, done - (lacks_last and file.read(1) not in b"\r\n"), count)
 
 
 def _header(file: BinaryIO) -> tuple[str, int, dict[str, str]]:

@@ -1,19 +1,20 @@
 """What every format's reader returns, and the checks that they share."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from engine.arrays import Floats
+from engine.arrays import Bools, Floats, Ints
 from engine.errors import ScanError
 
-MAX_POINTS = 300_000_000  # a scan is held in memory whole
+MAX_POINTS = 4_000_000_000  # Their rows are numbered in 32 bits.
+MAX_HELD_POINTS = 300_000_000  # for work that needs them all in memory
 CHUNK_POINTS = 1_000_000
 MAX_HEADER_BYTES = 1 << 20
 COLOURS = ("red", "green", "blue")
@@ -23,12 +24,18 @@ COPY_AGAIN = "Copy or export it again."
 
 @dataclass(frozen=True, eq=False)
 class RawCloud:
+    """A file's points, or a chunk of them."""
+
     xyz: Floats  # (3, N) float64, in the file's frame and units
     colour: NDArray[Any] | None  # (N, 3), on any scale
     fields: dict[str, NDArray[Any]] = field(default_factory=dict)  # those asked for that the file has
     crs: CRS | None = None
     las_grid: tuple[Floats, Floats] | None = None
     unit_m: tuple[float, float] | None = None  # across and up, where the file states them apart from a CRS
+
+    def only(self, rows: Ints | Bools) -> "RawCloud":
+        colour, fields = None if self.colour is None else self.colour[rows], self.fields.items()
+        return replace(self, xyz=self.xyz[:, rows], colour=colour, fields={name: own[rows] for name, own in fields})
 
 
 def plain_name(name: str) -> str:
@@ -60,6 +67,12 @@ def from_columns(path: Path, columns: Mapping[str, NDArray[Any]], fields: tuple[
     return RawCloud(xyz, colour, {name: columns[own] for name, own in matching(columns, fields).items()})
 
 
+def binary_chunks(path: Path, file: BinaryIO, point: np.dtype, count: int) -> Iterator[NDArray[Any]]:
+    check_room(path, file.tell(), max(point.itemsize, 1), count)
+    for start in range(0, count, CHUNK_POINTS):
+        yield np.fromfile(file, point, min(count - start, CHUNK_POINTS))
+
+
 def _are_map_coordinates(xyz: Floats) -> bool:
     """Millimetres run as high, but then even the scan's least side is hundreds long."""
     some = xyz[:, :: xyz.shape[1] // 20_000 + 1]
@@ -67,11 +80,11 @@ def _are_map_coordinates(xyz: Floats) -> bool:
     return bool(some.size and np.median(np.abs(some), axis=1).max() > 100_000 and np.ptp(some, axis=1).min() < 500)
 
 
-def check_size(path: Path, points: int) -> None:
+def check_size(path: Path, points: int, limit: int = MAX_POINTS) -> None:
     if points <= 0:
         raise ScanError(f"{path}: the scan holds no points. {COPY_AGAIN}")
-    if points > MAX_POINTS:
-        raise ScanError(f"{path}: {points:,} points is over the limit of {MAX_POINTS:,}. Split the scan into parts.")
+    if points > limit:
+        raise ScanError(f"{path}: {points:,} points is over the limit of {limit:,}. Split the scan into parts.")
 
 
 def check_whole(path: Path, stored: int, promised: int) -> None:

@@ -1,0 +1,19 @@
+"""Have glibc reuse large arrays' memory. It would map each anew, and the page faults took a fifth of a count's time."""
+
+import ctypes
+import platform
+
+TRIM_THRESHOLD, TOP_PAD, MMAP_MAX, ARENA_MAX = -1, -2, -4, -8  # from malloc.h
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def keep_freed_memory() -> None:
+    """For the rest of the process. It works best before the threads that allocate have started."""
+    for setting, value in ((TRIM_THRESHOLD, -1), (TOP_PAD, 64 << 20), (MMAP_MAX, 0), (ARENA_MAX, 1)):
+        if _glibc:
+            _glibc.mallopt(setting, value)
+
+
+def return_freed_memory() -> None:
+    if _glibc:
+        _glibc.malloc_trim(0)
