@@ -1,5 +1,7 @@
 """The entry point. Commands import the engine only when they run, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -41,6 +43,9 @@ app.command()(train.evaluate)
 
 
 def main() -> None:
+    # The libraries make a million lasting objects. Searching them for garbage would add a second to every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except PomariumError as error:

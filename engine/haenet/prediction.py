@@ -1,5 +1,6 @@
 """What the network makes of a tile or a scan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -53,7 +54,7 @@ class Prediction:
         return cls(arrays["part"], arrays["vote"], votes, arrays["sample"], arrays["density"])
 
 
-def join(pieces: list[tuple[Ints, Prediction]]) -> Prediction:
+def join(pieces: Sequence[tuple[Ints, Prediction]]) -> Prediction:
     """The whole's prediction, from each piece's rows in it and prediction."""
     points = sum(len(rows) for rows, _ in pieces)
     part, vote, cast = np.empty(points, np.uint8), np.empty(points, np.int32), 0

@@ -37,7 +37,7 @@ def settle(centres_m: Floats, votes_m: Floats, apart_m: float) -> Floats:
 
 def nearest(points_m: Floats, centres_m: Floats, reach_m: float) -> Ints:
     """The row of each point's nearest centre, or -1 if none is within reach."""
-    distance_m, row = KDTree(centres_m).query(points_m, distance_upper_bound=reach_m, workers=-1)
+    distance_m, row = KDTree(centres_m, leafsize=4).query(points_m, distance_upper_bound=reach_m, workers=-1)
     return np.where(np.isfinite(distance_m), row, -1)
 
 
@@ -52,8 +52,8 @@ def _recentred(votes_m: Floats, centres_m: Floats, apart_m: float) -> Floats:
     """Move each centre to the mean of its votes. Of two that are then too close, the better supported stays."""
     owner = nearest(votes_m, centres_m, apart_m)
     support = np.bincount(owner[owner >= 0], minlength=len(centres_m))
-    centres_m = group_means(votes_m[owner >= 0], owner[owner >= 0], len(centres_m))
-    kept = support > 0
+    centres_m = group_means(votes_m[owner >= 0], owner[owner >= 0], len(centres_m))[support > 0]
+    support, kept = support[support > 0], np.ones(len(centres_m), bool)
     pairs = KDTree(centres_m).query_pairs(apart_m, output_type="ndarray")
     for a, b in pairs[np.argsort(-support[pairs].max(axis=1), kind="stable")]:
         if kept[a] and kept[b]:

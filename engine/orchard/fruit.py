@@ -13,11 +13,13 @@ from engine.orchard.cues import cues_of_votes
 from engine.orchard.ground import Ground
 from engine.orchard.judge import Source, load_judge
 from engine.orchard.spheres import fit_spheres
+from engine.scan.spacing import patches
 from engine.sparse.keys import first_in_each_cell
 
 APPLE_M = 0.033  # a radius; votes for smaller fruit are no more exact, so their errors are measured against this
 REACH = 1.2  # radii, from a vote to its centre
 APART = (1.0, 2.2)  # radii between two centres, at least: in a clean scan, and more for each unit of scatter
+SCATTER_VOTES = 25_000  # are enough to measure it
 FALLEN_M = 0.12  # a centre this near the soil is a windfall
 
 
@@ -55,7 +57,9 @@ def seed_fruit(votes: Votes) -> Floats:
 def find_candidates(votes: Votes, seeds_m: Floats) -> Candidates:
     rows, radius_m = np.flatnonzero(votes.part == Part.FRUIT), _usual_radius_m(votes)
     votes_m = votes.centre_m[rows]
-    centres_m = settle(seeds_m, votes_m, apart_m=(APART[0] + APART[1] * _scatter(votes, seeds_m)) * radius_m)
+    centres_m = settle(
+        seeds_m, votes_m, apart_m=(APART[0] + APART[1] * _scatter(votes_m, seeds_m, radius_m)) * radius_m
+    )
     owner = nearest(votes_m, centres_m, reach_m=REACH * radius_m)
     rows, (used, owner) = rows[owner >= 0], np.unique(owner[owner >= 0], return_inverse=True)
     own, centres_m = votes.only(rows), centres_m[used]
@@ -87,8 +91,8 @@ def _usual_radius_m(votes: Votes) -> float:
     return max(float(np.median(lengths_m)), 0.0115) if len(lengths_m) else 0.03
 
 
-def _scatter(votes: Votes, seeds_m: Floats) -> float:
+def _scatter(votes_m: Floats, seeds_m: Floats, radius_m: float) -> float:
     """How far votes fall from their centres, in radii: about 0.15 for a laser, and 0.3 to 0.5 for depth cameras."""
-    votes_m, radius_m = votes.centre_m[votes.part == Part.FRUIT], _usual_radius_m(votes)
+    votes_m = patches(votes_m, SCATTER_VOTES)
     miss = KDTree(settle(seeds_m, votes_m, 1.35 * radius_m)).query(votes_m, workers=-1)[0] / radius_m
     return float(miss[miss < REACH].mean()) * radius_m / max(radius_m, APPLE_M) if (miss < REACH).any() else 0.0

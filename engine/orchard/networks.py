@@ -30,8 +30,9 @@ LONE_TREE_M = 4.0
 
 def suited_network(scan: Scan) -> ScanNetwork:
     """HAE-Net wherever it could show fruit. DFSNet knows rows with their ground, and not lone trees."""
-    lone = np.ptp(patches(scan.xyz_m)[:, :2], axis=0).max() < LONE_TREE_M
-    sparse = point_spacing_m(scan.xyz_m, CLOSEST_SHARE) > (LONE_TREE_SPARSE_M if lone else SPARSE_M)
+    some_m = patches(scan.xyz_m)
+    lone = np.ptp(some_m[:, :2], axis=0).max() < LONE_TREE_M
+    sparse = point_spacing_m(some_m, CLOSEST_SHARE) > (LONE_TREE_SPARSE_M if lone else SPARSE_M)
     return ScanNetwork.DFSNET if sparse else ScanNetwork.HAENET
 
 

@@ -1,5 +1,7 @@
 """Fit many spheres, or circles, at once."""
 
+from functools import partial
+
 import numpy as np
 
 from engine.arrays import Floats, Ints
@@ -25,17 +27,20 @@ def fit_spheres(points_m: Floats, group: Ints, guess_m: Floats, weight: Floats |
     count, dimensions = guess_m.shape
     if not count:
         return guess_m, np.zeros(0)
-    offset_m = (points_m - guess_m[group]).T.astype(np.float64)
+    order = np.argsort(group, kind="stable")  # Runs are summed several times as fast as scattered rows.
+    sizes, weight = np.bincount(group), np.broadcast_to(weight, len(group))[order]
+    offset_m = np.ascontiguousarray((points_m - guess_m[group])[order].T, np.float64)
+    sums = partial(np.add.reduceat, indices=np.cumsum(sizes) - sizes, axis=-1)
     state_m = np.zeros((dimensions + 1, count))  # the centre's shift from its guess, then the radius
-    state_m[-1] = np.bincount(group, np.linalg.norm(offset_m, axis=0)) / np.bincount(group)
-    prior = np.diag([GUESS_WEIGHT] * dimensions + [1e-9])
+    state_m[-1] = sums(np.linalg.norm(offset_m, axis=0)) / sizes
+    prior, slopes = np.diag([GUESS_WEIGHT] * dimensions + [1e-9]), np.ones((dimensions + 1, len(group)))
     for _ in range(ROUNDS):
-        outward_m = offset_m - state_m[:-1, group]
+        own_m = state_m.repeat(sizes, axis=1)
+        outward_m = offset_m - own_m[:-1]
         distance_m = np.maximum(np.linalg.norm(outward_m, axis=0), 1e-9)
-        error_m = distance_m - state_m[-1, group]
-        slopes = np.vstack([outward_m / distance_m, np.ones(len(group))])
-        weighted = slopes * weight / (1 + (error_m / NOISE_M) ** 2)
-        normal = np.array([[np.bincount(group, a * b) for b in slopes] for a in weighted]).T + prior
-        pull_m = np.array([np.bincount(group, a * error_m) for a in weighted]) - prior @ state_m
+        error_m, slopes[:-1] = distance_m - own_m[-1], outward_m / distance_m
+        weighted = slopes * (weight / (1 + (error_m / NOISE_M) ** 2))
+        normal = np.array([sums(row * slopes) for row in weighted]).T + prior
+        pull_m = sums(weighted * error_m) - prior @ state_m
         state_m += np.linalg.solve(normal, pull_m.T[..., None])[..., 0].T
     return guess_m + state_m[:-1].T, state_m[-1]

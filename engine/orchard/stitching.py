@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Bools, Floats, Ints
+from engine.dfsnet.weights import SparseModel
 from engine.orchard.clusters import nearest
 from engine.orchard.inventory import Census, Inventory
 from engine.orchard.parcels import Parcel
@@ -37,7 +38,8 @@ class Stitcher:
         found, first_id = parcel.found, sum(map(len, self._trees)) + 1
         self._whole, self._model, self._too_sparse = parcel.whole, found.model, self._too_sparse and found.too_sparse
         trees = _claim(found.trees, XY, parcel.box, self._trees, CLOSEST_TREES_M)
-        trees_m, fruit_m = found.trees[XY].to_numpy(float), np.zeros((0, 3))
+        trees_m = found.trees[XY].to_numpy(float)
+        fruit_m: Floats = np.zeros((0, 3))
         if isinstance(found, Inventory):
             _claim(found.spots, XY, parcel.box, self._spots, SAME_SPOT_M)
         else:
@@ -50,7 +52,7 @@ class Stitcher:
 
     def counts(self) -> Counts | Census:
         trees = _numbered(self._trees, "tree_id")
-        if self._spots:
+        if isinstance(self._model, SparseModel):
             return Census(self._whole, self._model, trees, pd.concat(self._spots, ignore_index=True), self._too_sparse)
         fruit = _numbered(self._fruit, "fruit_id")
         owner = ids_at(fruit[["tree_x", "tree_y"]].to_numpy(float), trees, XY, CLOSEST_TREES_M)

@@ -1,6 +1,7 @@
 """Measure a trunk, and tell it from a post."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from engine.arrays import Floats
 from engine.orchard.spheres import fit_spheres
@@ -33,7 +34,7 @@ def _circle(flat_m: Floats) -> tuple[float, float]:
     powers_m2 = np.square(triples_m).sum(axis=2, keepdims=True)
     centres_m = np.linalg.solve(chords_m + 1e-9 * np.eye(2), powers_m2[:, 1:] - powers_m2[:, :1])[..., 0]
     radii_m = np.linalg.norm(triples_m[:, 0] - centres_m, axis=1, keepdims=True)
-    on_bark = np.abs(np.linalg.norm(flat_m - centres_m[:, None], axis=2) - radii_m) < ON_BARK_M
+    on_bark = np.abs(cdist(centres_m, flat_m) - radii_m) < ON_BARK_M
     on_bark &= (radii_m > RADII_M[0]) & (radii_m < RADII_M[1])
     best = on_bark.sum(axis=1).argmax()
     bark_m = flat_m[on_bark[best]]

@@ -22,9 +22,11 @@ from engine.scan.formats.raw import CHUNK_POINTS
 from engine.scan.framing import Framing, check_settled
 from engine.scan.read import MAX_REACH_M, read_scan
 from engine.scan.relay import bits_of, las_colour, las_xyz, relay_blocks
+from engine.tilework.memory import warm_memory
 
 LEAST_BLOCKS = 3  # A smaller file is read in less time than a process takes to start.
 PROBE_POINTS = 2000
+WORKING_BYTES = 1_700_000_000  # a little less than counting such a file will take
 
 
 class SurpriseError(Exception):
@@ -101,6 +103,7 @@ def start_reading(
                 relay.start()
             receiver = Thread(target=arriving.receive, args=(sweep, ours), daemon=True)
             receiver.start()
+            warm_memory(WORKING_BYTES)
             for end in (receiver.join, relay.join, relay.kill):
                 stack.callback(end)
         yield arriving

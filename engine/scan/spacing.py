@@ -10,13 +10,13 @@ SAMPLE_POINTS = 100_000
 PATCH_M = 0.5
 
 
-def patches(xyz_m: Floats) -> Floats:
-    """Whole columns of the scan, scattered over it, with about SAMPLE_POINTS in all."""
-    if len(xyz_m) < 2 * SAMPLE_POINTS:
+def patches(xyz_m: Floats, points: int = SAMPLE_POINTS) -> Floats:
+    """Whole columns of the scan, scattered over it, with about so many points in all."""
+    if len(xyz_m) < 2 * points:
         return xyz_m
     x, y = (np.floor(xyz_m[:, axis] * np.float32(1 / PATCH_M)).astype(np.int32) for axis in (0, 1))
     lot = x * np.int32(40_503) + y * np.int32(27_145) & 0xFFFF
-    return xyz_m[lot <= np.quantile(lot[::101], SAMPLE_POINTS / len(xyz_m), method="higher")]
+    return xyz_m.compress(lot <= np.quantile(lot[::101], points / len(xyz_m), method="higher"), axis=0)
 
 
 def point_spacing_m(xyz_m: Floats, share: float = 0.5) -> float:

@@ -4,7 +4,7 @@ import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pyproj import CRS
@@ -57,7 +57,7 @@ class Spool:
         """Last of all, so that a spool with an index is a whole one."""
         scan, frame = self.sample, self.sample.frame
         facts = [scan.skipped_points, scan.omitted_points, frame.crs and frame.crs.to_wkt(), self.tiles, self.parcels]
-        arrays = {"xyz_m": scan.xyz_m, "rgb": scan.rgb, "las_grid": frame.las_grid, "sums": self.sums}
+        arrays: dict[str, Any] = {"xyz_m": scan.xyz_m, "rgb": scan.rgb, "las_grid": frame.las_grid, "sums": self.sums}
         arrays |= {"origin": frame.origin, "to_metres": frame.to_metres, "facts": json.dumps(facts)}
         given: Arrays = {name: np.asarray(value) for name, value in arrays.items() if value is not None}
         np.savez(self.folder / INDEX, allow_pickle=False, **given)

@@ -68,7 +68,7 @@ def _merge(
 
 
 @njit(inline="always")
-def _advanced(keys: Ints, cursor: int, wanted: int) -> int:
+def _advanced(keys: Ints, cursor: np.uint64, wanted: int) -> np.uint64:
     """The first place from the cursor on whose key is not below the wanted one."""
     while keys[cursor + np.uint64(LOOK_AHEAD)] < wanted:
         cursor += np.uint64(LOOK_AHEAD)

@@ -2,6 +2,9 @@
 
 import ctypes
 import platform
+from threading import Thread
+
+import numpy as np
 
 TRIM_THRESHOLD, TOP_PAD, MMAP_MAX, ARENA_MAX = -1, -2, -4, -8  # from malloc.h
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -12,6 +15,12 @@ def keep_freed_memory() -> None:
     for setting, value in ((TRIM_THRESHOLD, -1), (TOP_PAD, 64 << 20), (MMAP_MAX, 0), (ARENA_MAX, 1)):
         if _glibc:
             _glibc.mallopt(setting, value)
+
+
+def warm_memory(size_bytes: int) -> None:
+    """Take the page faults for so much in the background, on a core that would idle while the libraries load."""
+    if _glibc:
+        Thread(target=np.ones, args=(size_bytes, np.uint8), daemon=True).start()
 
 
 def return_freed_memory() -> None:

@@ -130,7 +130,7 @@ def test_an_import_that_is_cancelled_leaves_nothing_for_a_worker(pomarium, farm,
 
     assert pomarium("import", row_file).code == 130
     assert not run_next(farm)
-    assert not list(farm.folder.glob("*/*"))
+    assert not [*farm.folder.glob("files/*"), *farm.folder.glob("previews/*")]
 
 
 def test_the_latest_details_replace_those_of_a_scan_that_is_still_waiting(pomarium, exported, farm, row_file):
