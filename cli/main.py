@@ -4,9 +4,10 @@ import sys
 
 import typer
 
-from cli import inspect, learn, pictures, prune, records, scores, segment, serve, simulate, train, weights
+from cli import inspect, learn, pictures, prune, records, scores, segment, serve, simulate, train, users, weights
 from cli.console import err
 from engine.errors import PomariumError
+from scheduler.access.hiding import hide_secrets, without_secrets
 
 app = typer.Typer(
     help="""Fruit on each tree, from 3D scans of an orchard.
@@ -38,13 +39,16 @@ app.command()(pictures.prepare)
 app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(train.evaluate)
+app.add_typer(users.app, name="user")
+app.callback()(users.record_command)
 
 
 def main() -> None:
+    hide_secrets()
     try:
         app()
     except PomariumError as error:
-        err.print(str(error))
+        err.print(without_secrets(str(error)))
         sys.exit(1)
     except OSError as error:  # such as a full disk, or a folder that may not be written to
         err.print(f"{error.filename or 'pomarium'}: {error.strerror or error}.")

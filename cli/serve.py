@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 Port = Annotated[int, Option(min=1, max=65535)]
-Host = Annotated[str, Option(help="The address to listen on. There is no login: anyone who can reach it can edit.")]
+Host = Annotated[str, Option(help="The address to listen on. Beyond this machine it needs a login: see `user add`.")]
 
 
 def serve(port: Port = 8501, host: Host = "127.0.0.1") -> None:

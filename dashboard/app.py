@@ -1,13 +1,16 @@
 """What surrounds every page."""
 
 from functools import partial
+from html import escape
 
 import streamlit as st
 
+from dashboard.guard.sign_in import LOGIN
 from dashboard.views import (
     audit,
     blocks,
     canopy,
+    changes,
     crop,
     exports,
     overview,
@@ -24,13 +27,19 @@ from dashboard.views import (
     tree,
     yield_map,
 )
+from dashboard.wording import plain
+from scheduler.access.acting import actor
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
 
 STYLE = """<style>
 [data-testid='stMainBlockContainer'] {padding: 4.5rem min(2rem, 4vw) 3rem; max-width: 1500px}
 [data-testid='stPageLink'] :is(span, div, p) {white-space: normal}
+.signed-in {position: absolute; top: -.6rem; right: 0; z-index: 1; white-space: nowrap; font-size: .85rem}
+.signed-in button {padding: 0; border: 0; background: none; color: #2f6b3c; text-decoration: underline}
 </style>"""
+SIGNED_IN = f"""<form class="signed-in" method="post" action="{LOGIN}">
+{{name}}, {{role}} · <button name="sign_out" value="yes">Sign out</button></form>"""
 PAGES = {
     "overview": (overview, "Overview", "dashboard"),
     "map": (yield_map, "Yield map", "map"),
@@ -48,21 +57,24 @@ PAGES = {
     "sensors": (sensors, "Sensors", "sensors"),
     "blocks": (blocks, "Blocks", "grid_view"),
     "exports": (exports, "Exports", "download"),
+    "changes": (changes, "Changes", "history"),
     "settings": (settings, "Settings", "settings"),
     "system": (system, "System", "schedule"),
 }
 SECTIONS = {
     "Crop": ["overview", "map", "crop", "canopy", "tree"],
     "Pruning": ["plan", "photos", "audit", "scores", "pruning", "sensors"],
-    "Records": ["scans", "surveys", "review", "blocks", "exports"],
+    "Records": ["scans", "surveys", "review", "blocks", "exports", "changes"],
     "Setup": ["settings", "system"],
 }
 LINKED_ONLY = {"pruning"}
 
 
-def show_app(farm: Farm) -> None:
+def show_app(farm: Farm, *, login: bool = False) -> None:
     st.set_page_config(page_title="pomarium", page_icon="🍎", layout="wide")
     st.html(STYLE)
+    if login and (who := actor()):
+        st.html(SIGNED_IN.format(name=escape(who.name), role=who.role))
     pages = {
         name: st.Page(
             partial(view.show, farm),
@@ -79,7 +91,7 @@ def show_app(farm: Farm) -> None:
         {section: [pages[name] for name in names] for section, names in SECTIONS.items()}, position="top"
     )
     if done := st.session_state.pop("done", None):
-        st.toast(done)
+        st.toast(plain(done))
     if farm.is_demo:
         st.info(
             "**Demo.** The demo blocks are simulated. What you upload here is kept apart from your own records, "

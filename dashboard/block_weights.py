@@ -5,7 +5,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.wording import plain
 from db import jobs
 from db.models.system import Status
@@ -25,12 +25,13 @@ def own_weights(farm: Farm, block: pd.Series) -> None:
         else:
             command = weights.header_of(weights.weights_file(farm, block.weights)).get("command", "")[:300]
             st.write(f"It uses **its own weights**, own-{block.weights[:8]}. {plain(command)}")
-            if st.button("Go back to the shipped weights"):
+            if editing.button("Go back to the shipped weights"):
                 widgets.attempt(partial(weights.use_shipped_weights, farm, block.name), "Its scans are being counted.")
-    with st.form(f"weights_{block.name}", clear_on_submit=True, border=False):
-        file = st.file_uploader("haenet.safetensors", [".safetensors"], max_upload_size=weights.MOST_BYTES >> 20)
-        if st.form_submit_button("Use these weights", type="primary") and file:
-            widgets.attempt(partial(weights.offer_weights, farm, block.name, file, file.name))
+    if editing.may_edit():
+        with st.form(f"weights_{block.name}", clear_on_submit=True, border=False):
+            file = st.file_uploader("haenet.safetensors", [".safetensors"], max_upload_size=weights.MOST_BYTES >> 20)
+            if st.form_submit_button("Use these weights", type="primary") and file:
+                widgets.attempt(partial(weights.offer_weights, farm, block.name, file, file.name))
     _refusal(farm, block.name)
     widgets.work_in_progress(farm, data.pulse(farm))
 

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from dashboard import data, widgets
+from dashboard import data, deeds, editing, widgets
 from dashboard.units import unit
 from dashboard.wording import day_text, plain
 from db import jobs, photos
@@ -31,7 +31,8 @@ MOST_MB = 100
 
 def tree_photos(farm: Farm, tree: pd.Series) -> None:
     st.subheader("Photos", anchor="photos")
-    upload(farm, Details("", data.all_blocks(farm).name[tree.block_id], tree=tree["name"]))
+    if editing.may_edit():
+        upload(farm, Details("", data.all_blocks(farm).name[tree.block_id], tree=tree["name"]))
     if len(own := data.ask(farm, photos.find_photos, tree_id=int(tree.name))):
         show_one(farm, own)
 
@@ -58,7 +59,7 @@ def _send(farm: Farm, file: UploadedFile | None, details: Details) -> None:
         return
     st.session_state["photos_sent"] += 1  # This empties the box.
     try:
-        st.session_state["photo_receipt"] = take_in(farm, file, replace(details, name=file.name))
+        st.session_state["photo_receipt"] = deeds.do(partial(take_in, farm, file, replace(details, name=file.name)))
     except PomariumError as error:
         st.session_state["photo_told"] = str(error)
 
@@ -92,12 +93,15 @@ def show_one(farm: Farm, known: pd.DataFrame) -> None:
     picture.image(drawing.marked(rgb, planned.found, planned.plan), width="stretch", output_format="JPEG")
     with words:
         _reasons(farm, photo, planned)
-        _details(farm, photo)
+        if editing.may_edit():
+            _details(farm, photo)
 
 
 def _reasons(farm: Farm, photo: pd.Series, planned: Planned) -> None:
     if (plan := planned.plan) is None:
         st.info(f"The branches are traced. To plan the cuts, say how the trees of {plain(photo.block)} are trained.")
+        if not editing.may_edit():
+            return
         if system := st.selectbox("Training system", System, None, lambda name: name.replace("-", " ").capitalize()):
             widgets.attempt(partial(set_system, farm, int(photo.block_id), system))
         return

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from dashboard import data, maps
+from dashboard import data, deeds, editing, maps
 from dashboard.layer_data import points_url
 from dashboard.units import unit
 from dashboard.wording import plain
@@ -91,7 +92,7 @@ def block_name(blocks: Sequence[str], **options: Any) -> str | None:
 def attempt(change: Callable[[], object], done: str | None = None) -> None:
     """Make a change and draw the page anew, or say why it was refused."""
     try:
-        change()
+        deeds.do(change)
     except PomariumError as error:
         st.error(plain(str(error)))
     else:
@@ -112,7 +113,7 @@ def import_files(farm: Farm, files: Sequence[UploadedFile], details: Details) ->
                 if path.suffix.lower() == ".shp"
                 else file
             )
-            receipt = take_in(farm, content, replace(details, name=file.name))
+            receipt = deeds.do(partial(take_in, farm, content, replace(details, name=file.name)))
         except PomariumError as error:
             st.error(plain(str(error)))
             continue
@@ -142,6 +143,9 @@ def pick_row(table: pd.DataFrame, columns: dict[str, Any], **options: Any) -> An
 def first_steps() -> None:
     with st.container(border=True):
         st.subheader("No trees yet", anchor=False)
+        if not editing.may_edit():
+            st.write("They appear here once an editor has added a scan or a table of counts.")
+            return
         st.write(
             f"Add a 3D scan of a row, saved as {SCAN_FORMATS}. pomarium finds the trees, counts the fruit on each, "
             "and draws them here. To look round first, run `pomarium demo`."

@@ -132,6 +132,7 @@ class Export(StrEnum):
     AUDITS = "audits"
     SCORES = "scores"
     READINGS = "readings"
+    CHANGES = "changes"
 
 
 class Preset(StrEnum):

@@ -17,6 +17,7 @@ from db.jobs import Job
 from db.models.system import Lane, Status
 from engine.errors import PomariumError
 from engine.scan.framing import UnsettledError
+from scheduler.access.hiding import hide_secrets
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.farm import Farm
 from scheduler.learning.asking import LEARN
@@ -122,6 +123,7 @@ def work(farm: Farm, lane: Lane) -> None:
     """A worker process's whole life. It ends with its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, so that it stops us once.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    hide_secrets()
     parent = multiprocessing.parent_process()
     with suppress(KeyboardInterrupt):
         resolve_name(HANDLERS[USUAL_JOB[lane]])  # Pay for the imports before anyone waits.

@@ -25,6 +25,8 @@ def farm(tmp_path, monkeypatch):
     for name in (
         "POMARIUM_DATABASE_URL",
         "POMARIUM_BACKEND",
+        "POMARIUM_ADMIN_PASSWORD_FILE",
+        "POMARIUM_HOST_NAMES",
         "POMARIUM_INBOX",
         "POMARIUM_MQTT_URL",
         "POMARIUM_WEBHOOK_TOKEN",

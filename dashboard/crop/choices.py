@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import widgets
+from dashboard import editing, widgets
 from dashboard.crop import pieces
 from dashboard.units import Unit, unit
 from engine.crop.forecast import fit_g_per_cm3
@@ -46,12 +46,13 @@ def settings(farm: Farm, block: pd.Series, now: CropSettings) -> None:
                 for name, (label, metric, about) in group.items():
                     typed[name] = _number(name, getattr(now, name), label, unit(metric), about)
         with pieces.line():
-            if st.form_submit_button("Save", type="primary"):
+            if editing.submit("Save", type="primary"):
                 widgets.attempt(partial(change_settings, farm, block.name, **typed), "Saved.")
-            if st.form_submit_button("Back to the defaults"):
+            if editing.submit("Back to the defaults"):
                 widgets.attempt(partial(change_settings, farm, block.name, **asdict(CropSettings())), "Saved.")
-    with st.expander("Fit the weight factor to this cultivar"):
-        _fit(farm, block)
+    if editing.may_edit():
+        with st.expander("Fit the weight factor to this cultivar"):
+            _fit(farm, block)
 
 
 def _number(name: str, value: Any, label: str, shown: Unit, about: str | None) -> Any:

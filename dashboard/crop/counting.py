@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, deeds, editing, widgets
 from dashboard.crop import pieces
 from dashboard.units import unit
 from dashboard.wording import plain
@@ -27,18 +27,20 @@ GROWN = 1.2  # times the trees that the lot was drawn from
 
 def hand_counts(farm: Farm, found: BlockCrop) -> None:
     sheet = data.ask(farm, sheet_of, found)
-    chosen = sheet[sheet.seed.notna()]
+    chosen, locked = sheet[sheet.seed.notna()], not editing.may_edit()
     if chosen.empty and not found.calibration:
         st.write(
             f"Leaves hide fruit from any scan. Count {found.settings.hand_counts} trees by hand, within a few days and "
             "before any thinning or picking, and every figure for this survey is corrected by them."
         )
-        if st.button("Choose the trees", type="primary"):
+        if editing.button("Choose the trees", type="primary"):
             widgets.attempt(partial(draw_trees, farm, found))
     if len(chosen) and found.counted > GROWN * chosen.among.max():
         st.warning("More trees have been scanned since these were chosen. Choose anew, so that all have their chance.")
     with pieces.line():
-        day = st.date_input("Counted on", _usual_day(found), EARLIEST, date.today() + timedelta(1), width=140)
+        day = st.date_input(
+            "Counted on", _usual_day(found), EARLIEST, date.today() + timedelta(1), width=140, disabled=locked
+        )
         if len(sheet):
             pieces.download(farm, found, Export.HAND_COUNTS, ".pdf", "Print the sheet")
     with st.container(horizontal=True):
@@ -47,11 +49,12 @@ def hand_counts(farm: Farm, found: BlockCrop) -> None:
             if st.session_state.get(key) != now:  # Setting it each time would wipe what is being typed.
                 st.session_state[key] = now
             typed = partial(_typed, farm, found, tree.Index, day, key)
-            st.number_input(plain(tree.name), 0, MOST_FRUIT, None, key=key, on_change=typed, width=150)
+            st.number_input(plain(tree.name), 0, MOST_FRUIT, None, key=key, on_change=typed, width=150, disabled=locked)
     if len(sheet):
         _progress(farm, found, sheet)
-    with st.expander("Another tree, or a file"):
-        _other_ways(farm, found, day)
+    if editing.may_edit():
+        with st.expander("Another tree, or a file"):
+            _other_ways(farm, found, day)
     stored(farm, found.block.name)
 
 
@@ -65,7 +68,7 @@ def _typed(farm: Farm, found: BlockCrop, tree_id: int, day: date, key: str) -> N
     """Each is stored as it is typed, since a phone loses its connection between the rows."""
     old = data.ledger(farm).used_in(found.round.name).query("tree_id == @tree_id")
     if (count := st.session_state[key]) is None:
-        delete_hand_counts(farm, old.index)
+        deeds.do(partial(delete_hand_counts, farm, old.index))
         return
     day = max(old.day, default=day)  # A count that is put right keeps its day.
     try:
@@ -75,9 +78,8 @@ def _typed(farm: Farm, found: BlockCrop, tree_id: int, day: date, key: str) -> N
 
 
 def _save(farm: Farm, found: BlockCrop, tree: str, day: date, count: int | None) -> str:
-    return save_hand_counts(
-        farm, pd.DataFrame([{"block": found.block["name"], "tree": tree, "date": day, "hand_count": count}])
-    )
+    typed = pd.DataFrame([{"block": found.block["name"], "tree": tree, "date": day, "hand_count": count}])
+    return deeds.do(partial(save_hand_counts, farm, typed))
 
 
 def _progress(farm: Farm, found: BlockCrop, sheet: pd.DataFrame) -> None:
@@ -91,7 +93,7 @@ def _progress(farm: Farm, found: BlockCrop, sheet: pd.DataFrame) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         pieces.step_link(found, Step.FORECAST, "Forecast")
         pieces.step_link(found, Step.THINNING, "Thinning list")
-    if st.button("Choose anew", icon=":material/casino:", help="The counts so far are kept."):
+    if editing.button("Choose anew", icon=":material/casino:", help="The counts so far are kept."):
         widgets.attempt(partial(draw_trees, farm, found))
 
 
@@ -121,5 +123,5 @@ def stored(farm: Farm, block_id: int) -> None:
     unused = int(own.unused.count())
     with st.expander(f"All of this block's hand counts{f' ({unused} not used)' * (unused > 0)}"):
         key = widgets.pick_row(own, columns | {"unused": "Not used, since"}, key=f"hand_{hash(tuple(own.index))}")
-        if st.button("Delete the ticked one", disabled=key is None, icon=":material/delete:"):
+        if editing.button("Delete the ticked one", disabled=key is None, icon=":material/delete:"):
             widgets.attempt(partial(delete_hand_counts, farm, [key]), "Deleted.")

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from dashboard import crop_data, data, widgets
+from dashboard import crop_data, data, editing, widgets
 from dashboard.crop import pieces
 from dashboard.units import converted, unit
 from engine.names import Export
@@ -57,7 +57,7 @@ def _season(farm: Farm, found: BlockCrop) -> None:
         }
         picked = None if pd.isna(visit.harvest_kg) else float(weight.of(visit.harvest_kg))
         picked = st.number_input(weight.title("Really picked"), 0.0, value=picked, step=1.0, format="%.0f", width=170)
-        if st.form_submit_button("Save", type="primary"):
+        if editing.submit("Save", type="primary"):
             facts["harvest_kg"] = weight.to_metric(picked)
             widgets.attempt(partial(tell_of_season, farm, found.block["name"], visit.season, **facts), "Saved.")
 

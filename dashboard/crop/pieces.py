@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard import widgets
+from dashboard import editing, widgets
 from dashboard.units import unit
 from dashboard.wording import plain
 from engine.crop.estimate import Estimate
@@ -52,6 +52,8 @@ def download(farm: Farm, found: BlockCrop, what: Export, suffix: str, label: str
 
 
 def ask_size(farm: Farm, found: BlockCrop, question: str) -> None:
+    if not editing.may_edit():
+        return
     block, area = found.block, unit("ha")
     with st.form(f"size_{block.name}_{block.revision}"):
         st.write(question)
@@ -67,6 +69,8 @@ def ask_size(farm: Farm, found: BlockCrop, question: str) -> None:
 
 
 def ask_system(farm: Farm, found: BlockCrop) -> None:
+    if not editing.may_edit():
+        return
     with st.form(f"system_{found.block.name}"):
         st.write(f"How is {plain(found.block['name'])} trained? That sets the most fruit that a tree should carry.")
         with line():

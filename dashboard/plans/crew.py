@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.plans.needs import needs, pulse
 from dashboard.wording import plain
 from db import audits
@@ -36,16 +36,17 @@ def show_crew(farm: Farm, block: pd.Series, planned: pd.DataFrame, day: date | N
                 max_selections=sheets.MOST_DRAWINGS,
             )
             _download("Print the sheet", partial(sheets.block_sheet, farm, block.name, drawn, day), block["name"])
-        with st.form(f"give_{block.name}"):
-            st.write("Giving the plans out keeps them as they are now. A crew is judged only by what it was given.")
-            with line():
-                crews = data.ask(farm, giving.known_crews)
-                crew = st.selectbox("Crew (choose, or type a new name)", crews, None, accept_new_options=True)
-                given_on = st.date_input("Given on", "today", EARLIEST, format="YYYY-MM-DD")
-                if st.form_submit_button("Give to this crew", type="primary"):
-                    widgets.attempt(
-                        partial(giving.give_plans, farm, block.name, crew or "", given_on, rows, day), "Given."
-                    )
+        if editing.may_edit():
+            with st.form(f"give_{block.name}"):
+                st.write("Giving the plans out keeps them as they are now. A crew is judged only by what it was given.")
+                with line():
+                    crews = data.ask(farm, giving.known_crews)
+                    crew = st.selectbox("Crew (choose, or type a new name)", crews, None, accept_new_options=True)
+                    given_on = st.date_input("Given on", "today", EARLIEST, format="YYYY-MM-DD")
+                    if st.form_submit_button("Give to this crew", type="primary"):
+                        widgets.attempt(
+                            partial(giving.give_plans, farm, block.name, crew or "", given_on, rows, day), "Given."
+                        )
     handouts = data.ask(farm, audits.handouts, block_id=block.name)
     if len(handouts):
         st.subheader("Given out", anchor=False)
@@ -71,10 +72,10 @@ def _wording(farm: Farm, block_id: int, planned: pd.DataFrame, day: date | None)
     with st.form(f"wording_{block_id}_{hash(words)}"):
         text = st.text_area("The crew's page of rules, one to a line", words, height="content")
         with line():
-            if st.form_submit_button("Save my wording"):
+            if editing.submit("Save my wording"):
                 widgets.attempt(partial(rules.save_wording, farm, block_id, season, text), "Saved.")
             if own:
-                if st.form_submit_button("Draw it from the plans again"):
+                if editing.submit("Draw it from the plans again"):
                     widgets.attempt(partial(rules.save_wording, farm, block_id, season, ""), "Saved.")
                 st.caption("This is your own wording, so it does not follow changes to the rules.")
 
@@ -89,16 +90,17 @@ def _handout(farm: Farm, handout: pd.Series, drawn: list[int]) -> None:
         f"**{plain(handout.crew)}**, {day_text(handout.day)}: {counted(len(given), 'tree')}, {plain(where)}. {state}."
     )
     with line():
-        if len(done) < len(given):
+        if len(done) < len(given) and editing.may_edit():
             day = st.date_input("Pruned on", "today", EARLIEST, key=f"on_{key}", format="YYYY-MM-DD", width=160)
             if st.button("Mark as done", key=f"done_{key}", type="primary"):
                 widgets.attempt(partial(giving.mark_done, farm, key, day), "Recorded. Scan again to see what was cut.")
         sheet = partial(sheets.given_sheet, farm, key, drawn)
         _download("Their sheet", sheet, f"{handout.crew} {handout.day}", f"sheet_{key}")
-        with st.popover("Take back"):
-            st.write("The crew is no longer judged by it. Recorded prunings stay.")
-            if st.button("Take this plan back", key=f"back_{key}"):
-                widgets.attempt(partial(giving.take_back, farm, key), "Taken back.")
+        if editing.may_edit():
+            with st.popover("Take back"):
+                st.write("The crew is no longer judged by it. Recorded prunings stay.")
+                if st.button("Take this plan back", key=f"back_{key}"):
+                    widgets.attempt(partial(giving.take_back, farm, key), "Taken back.")
 
 
 def _download(label: str, make: Callable[[], bytes], name: str, key: str | None = None) -> None:

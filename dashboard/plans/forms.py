@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.units import Unit, unit
 from dashboard.wording import plain
 from engine.names import System
@@ -25,7 +25,7 @@ def ask_system(farm: Farm, block: pd.Series) -> None:
         system = st.selectbox(
             label, System, known, lambda name: name.replace("-", " ").capitalize().replace("Ufo", "UFO")
         )
-        if st.form_submit_button("Plan them" if known is None else "Change") and system:
+        if editing.submit("Plan them" if known is None else "Change") and system:
             widgets.attempt(partial(set_system, farm, block.name, system), "Saved. Its scans are being planned.")
 
 
@@ -43,9 +43,9 @@ def edit_rules(farm: Farm, block: pd.Series) -> None:
             with columns[at % 3]:
                 typed[name] = _box(setting, rules.values[name], meaning, f"{name}_{block.name}_{hash(str(rules))}")
         with st.container(horizontal=True):
-            if st.form_submit_button("Save", type="primary"):
+            if editing.submit("Save", type="primary"):
                 widgets.attempt(partial(save_rules, farm, block.name, typed), REPLANNED)
-            if st.form_submit_button("Back to the defaults"):
+            if editing.submit("Back to the defaults"):
                 widgets.attempt(partial(save_rules, farm, block.name, {}), REPLANNED)
 
 

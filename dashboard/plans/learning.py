@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.wording import plain
 from db import learning
 from scheduler.farm import Farm
@@ -30,11 +30,11 @@ def show_learning(farm: Farm, planned: pd.DataFrame) -> int | None:
     if paused:
         st.info("Learning is paused. Once resumed, it may learn the same again from the same records.")
     with st.container(horizontal=True):
-        if st.button("Learn now", icon=":material/school:", disabled=paused):
+        if editing.button("Learn now", icon=":material/school:", disabled=paused):
             widgets.attempt(partial(learn_soon, farm), "Queued.")
-        if st.button("Resume learning" if paused else "Pause learning"):
+        if editing.button("Resume learning" if paused else "Pause learning"):
             widgets.attempt(partial(set_paused, farm, not paused))
-        if now and st.button(f"Roll back to {named(versions.replaced[now])}", icon=":material/undo:"):
+        if now and editing.button(f"Roll back to {named(versions.replaced[now])}", icon=":material/undo:"):
             widgets.attempt(partial(roll_back, farm), ROLLED_BACK)
     _last_round(farm, data.ask(farm, last_round))
     if len(versions):
@@ -62,5 +62,6 @@ def _versions(farm: Farm, versions: pd.DataFrame, now: int) -> None:
     for version, note in (notes | {0: "Nothing learned."}).items():
         with st.container(horizontal=True, vertical_alignment="center", border=True):
             st.markdown(f"**{named(version).capitalize()}.** {note}", width="stretch")
-            if st.button("In use" if version == now else "Use this", key=f"use_{version}", disabled=version == now):
+            label = "In use" if version == now else "Use this"
+            if editing.button(label, key=f"use_{version}", disabled=version == now):
                 widgets.attempt(partial(roll_back, farm, version), ROLLED_BACK)

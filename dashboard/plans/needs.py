@@ -14,6 +14,7 @@ from dashboard import data, maps, widgets
 from dashboard.colours import Measure, legend_html
 from dashboard.layer_data import SATELLITE_STYLE, as_json, satellite_tiles
 from dashboard.units import Unit, figure
+from dashboard.wording import plain
 from db import blocks, plans
 from engine.names import Standing
 from scheduler.farm import Farm
@@ -76,7 +77,7 @@ def show_needs(farm: Farm, block_id: int, day: date | None) -> int | None:
         credit = f" Imagery: {satellite_tiles()[1]}" * bool(satellite and satellite_tiles()[1])
         st.caption(f"Tap a tree, or tick it below, to see its cuts.{credit}")
     for why, number in trees.why_none.value_counts().items():
-        st.caption(f"No plan for {counted(number, 'tree')}: {why}")
+        st.caption(f"No plan for {counted(number, 'tree')}: {plain(why)}")
     columns = {"name": "Tree", "day": "Scanned", "cuts": "Cuts", "removed": NumberColumn("Wood", format=PERCENT)}
     columns |= {"gain": NumberColumn("Light", format=PERCENT), "lost": NumberColumn("Crop lost", format=PERCENT)}
     columns |= {"departures": "Learned changes"} if trees.departures.sum() else {}

@@ -9,11 +9,12 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import CheckboxColumn, TextColumn
 
-from dashboard import maps
+from dashboard import deeds, editing, maps
 from dashboard.colours import legend_html
 from dashboard.plans import skeleton
 from dashboard.plans.skeleton import CUT, DEAD, KEPT, LEARNED_CUT, LEARNED_KEPT, LIGHT, PALE, WAITS, WOOD, Colour
 from dashboard.units import Unit, converted, figure, unit
+from dashboard.wording import plain
 from engine.errors import PomariumError
 from engine.names import Standing
 from engine.pruning.choosing import Mark
@@ -40,9 +41,9 @@ def show_plan(farm: Farm, now: Marked) -> None:
         _drawing(now, limbs, mark)
     with side:
         if refused := st.session_state.pop("refused", None):
-            st.error(refused)
+            st.error(plain(refused))
         for warning in now.warnings:
-            st.warning(warning)
+            st.warning(plain(warning))
         if now.inputs.spent and not now.inputs.guessed:
             st.info(f"It has lost {now.inputs.spent:.0%} of its wood this year already, which counts towards the cap.")
         if now.plan.tree.in_leaf:
@@ -56,7 +57,7 @@ def show_plan(farm: Farm, now: Marked) -> None:
         if now.inputs.version:
             _departures(limbs)
         if now.inputs.marks:
-            st.button("Undo my choices on this tree", on_click=_change, args=(partial(clear_marks, *where),))
+            editing.button("Undo my choices on this tree", on_click=_change, args=(partial(clear_marks, *where),))
     _table(limbs, mark)
 
 
@@ -76,7 +77,7 @@ def _change(change: Callable[[], None]) -> None:
     """As a callback, so that the page is drawn once. Widgets named for the turn forget what was picked in them."""
     st.session_state["turn"] = st.session_state.get("turn", 0) + 1
     try:
-        change()
+        deeds.do(change)
     except PomariumError as error:
         st.session_state["refused"] = str(error)
 
@@ -119,7 +120,9 @@ def _drawing(now: Marked, limbs: pd.DataFrame, mark: Marker) -> None:
     plan, tree, key = now.plan, now.plan.tree, f"limbs_{now.view.skeleton}"
     with st.container(horizontal=True):
         view = st.segmented_control("Show", VIEWS, default=VIEWS[0], required=True, key="show", bind="query-params")
-        tool = st.segmented_control("A click on a limb will", TOOLS, default=TOOLS[0], required=True)
+        tool = editing.may_edit() and st.segmented_control(
+            "A click on a limb will", TOOLS, default=TOOLS[0], required=True
+        )
     staying, leaving = zip(*map(_colours, limbs.itertuples()), strict=True)
     colours: list[Colour | None] = [
         staying[limb] if not taken else None if view == "Light after" else leaving[limb]
@@ -144,7 +147,7 @@ def _drawing(now: Marked, limbs: pd.DataFrame, mark: Marker) -> None:
             mark(path["limb"], _choice("dead" if tool == TOOLS[1] else "cut", limb))
 
     deck = skeleton.tree_view(tree, skeleton.limb_paths(tree, colours, words), layer, spots)
-    st.pydeck_chart(deck, height=maps.CLOUD_HEIGHT_PX, on_select=clicked, key=key)
+    st.pydeck_chart(deck, height=maps.CLOUD_HEIGHT_PX, on_select=clicked if tool else "ignore", key=key)
     st.caption("Drag to turn it. Scroll or pinch to zoom.")
 
 
@@ -185,4 +188,11 @@ def _table(limbs: pd.DataFrame, mark: Marker) -> None:
         "why": TextColumn("Why", width="large"),
     }
     table, fixed = converted(shown).reset_index()[list(columns)], [x for x in columns if x not in ("cut", "dead")]
-    st.data_editor(table, column_config=columns, disabled=fixed, hide_index=True, key=key, on_change=ticked)
+    st.data_editor(
+        table,
+        column_config=columns,
+        disabled=not editing.may_edit() or fixed,
+        hide_index=True,
+        key=key,
+        on_change=ticked,
+    )

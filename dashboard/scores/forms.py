@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, deeds, editing, widgets
 from dashboard.scores.charts import swing_unit
 from db import prunings as stored
 from engine.names import System
@@ -43,7 +43,7 @@ def record(farm: Farm) -> None:
 
 
 def _record_and_list(farm: Farm, rows: pd.DataFrame) -> None:
-    prunings.record_prunings(farm, rows)
+    deeds.do(partial(prunings.record_prunings, farm, rows))
     st.session_state["recorded"], st.query_params["season"] = True, "0"
 
 
@@ -106,8 +106,9 @@ def thresholds(farm: Farm, block: pd.Series) -> None:
                 "`pomarium train --network evaluator --judged`."
             )
         with st.container(horizontal=True):
-            if st.form_submit_button("Save", type="primary"):
-                widgets.attempt(lambda: save_method(farm, block.name, Method(Thresholds(**typed), learned)), "Saved.")
-            if st.form_submit_button("Back to the defaults"):
+            if editing.submit("Save", type="primary"):
+                save = partial(save_method, farm, block.name)
+                widgets.attempt(lambda: deeds.do(partial(save, Method(Thresholds(**typed), learned))), "Saved.")
+            if editing.submit("Back to the defaults"):
                 widgets.attempt(partial(save_method, farm, block.name, Method()), "Saved.")
     st.caption("A change holds for all of this block's prunings, past ones too.")

@@ -7,13 +7,15 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import DatetimeColumn
 
-from dashboard import data, widgets
+from dashboard import data, deeds, widgets
 from dashboard.wording import plain
 from db import sources
 from scheduler import inbox
+from scheduler.access.changes import record
+from scheduler.access.hiding import without_secrets
 from scheduler.farm import Farm
 from scheduler.sensors import live, mqtt, webhook
-from scheduler.words import counted
+from scheduler.words import counted, some_of
 
 FAULTS = {
     "device": "Device",
@@ -47,7 +49,12 @@ def _inbox(farm: Farm) -> None:
         for reason in list(refused.values())[:LISTED]:
             st.error(plain(reason))
         if st.button("Try them again"):
-            widgets.attempt(partial(inbox.try_again, farm), "They are back in the inbox.")
+            widgets.attempt(partial(_try_again, farm, list(refused)), "They are back in the inbox.")
+
+
+def _try_again(farm: Farm, names: list[str]) -> None:
+    inbox.try_again(farm)
+    record(farm, f"Put refused files back in the inbox: {some_of(names)}")
 
 
 def _arrivals(farm: Farm) -> None:
@@ -74,7 +81,7 @@ def _webhook(farm: Farm) -> None:
         return
     with st.container(horizontal=True):
         if st.button("Replace the token" if is_on else "Make a token"):
-            st.session_state["token"] = live.new_token(farm)
+            st.session_state["token"] = deeds.do(partial(live.new_token, farm))
             st.rerun()
         if is_on and st.button("Turn it off"):
             widgets.attempt(partial(live.remove_token, farm), "The webhook is off.")
@@ -84,6 +91,6 @@ def _mqtt(farm: Farm) -> None:
     well, words = mqtt.states.get(farm, (False, ""))
     st.markdown(f"**MQTT** {':green-badge[On]' if well else ':red-badge[Failing]' if words else ':gray-badge[Off]'}")
     if words:
-        (st.success if well else st.error)(plain(words))
+        (st.success if well else st.error)(plain(without_secrets(words)))
     st.write("This needs no open port here. Set these before `pomarium serve`:")
     st.code("POMARIUM_MQTT_URL=mqtts://HOST\nPOMARIUM_MQTT_USER=USER\nPOMARIUM_MQTT_PASSWORD=KEY", language=None)

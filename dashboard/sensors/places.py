@@ -8,14 +8,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import DateColumn, SelectboxColumn, TextColumn
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.wording import plain, quantity_text
 from db import sensors
 from engine.scoring.names import Role
 from scheduler.details import EARLIEST
 from scheduler.farm import Farm
 from scheduler.scores.serving import SHARED
-from scheduler.sensors import editing
+from scheduler.sensors.editing import join_sensors, rename_sensor
 from scheduler.sensors.export import readings_csv
 from scheduler.sensors.placements import correct_places, in_place, place_sensors
 from scheduler.words import counted, some_of
@@ -50,8 +50,10 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
             measures = ", ".join(own.quantity.map(quantity_text))
             st.caption(plain(f"{counted(int(own.readings.sum()), 'reading')}: {measures}."))
         _one_sensor(farm, sensor_id, known, placed[placed.sensor_id == sensor_id])
-    with st.expander("Add a sensor that has sent nothing yet", known.empty):
-        _place_form(farm, "new", [], None, "Add")
+        _download(farm, sensor_id)
+    if editing.may_edit():
+        with st.expander("Add a sensor that has sent nothing yet", known.empty):
+            _place_form(farm, "new", [], None, "Add")
     if len(now := in_place(placed, date.today())):
         st.subheader("In place today", anchor=False)
         columns = {name: name.capitalize() for name in ("sensor", "block", "tree", "role")} | DAYS
@@ -81,7 +83,6 @@ def _place_form(farm: Farm, key: str, names: list[str], day: date | None, verb: 
 
 def _one_sensor(farm: Farm, sensor_id: int, known: pd.Series, stays: pd.DataFrame) -> None:
     name = known[sensor_id]
-    move, correct, rename = st.tabs(["Move it", "Correct its history, or take it down", "Rename or join"])
     history = stays.rename(columns=AS_TABLE)[["block", "tree", "role", "from", "to"]].reset_index(drop=True)
     history = history.astype(dict.fromkeys(DAYS, "datetime64[s]"))
     columns = {
@@ -90,6 +91,10 @@ def _one_sensor(farm: Farm, sensor_id: int, known: pd.Series, stays: pd.DataFram
         "role": SelectboxColumn("Role", options=list(map(str, Role)), required=True),
         **DAYS,
     }
+    if not editing.may_edit():
+        st.dataframe(history, column_config=columns, hide_index=True, placeholder="–")
+        return
+    move, correct, rename = st.tabs(["Move it", "Correct its history, or take it down", "Rename or join"])
     with move:
         if history.role.isin(SHARED).any():
             st.caption("A reference or a control can serve several blocks. To end a place, give it a last day.")
@@ -111,13 +116,16 @@ def _names(farm: Farm, sensor_id: int, known: pd.Series) -> None:
     with st.form(f"rename_{sensor_id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.text_input("Name", known[sensor_id], 80, help="Files with its old name still reach it.", width=320)
         if st.form_submit_button("Rename"):
-            widgets.attempt(partial(editing.rename_sensor, farm, sensor_id, name), "Renamed.")
+            widgets.attempt(partial(rename_sensor, farm, sensor_id, name), "Renamed.")
     with st.form(f"join_{sensor_id}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         others = known.drop(sensor_id).to_dict()
         into_id = st.selectbox("It is the same logger as", others, None, others.__getitem__, width=320)
         if st.form_submit_button("Join them, for good") and into_id:
             st.query_params["sensor"] = str(into_id)
-            widgets.attempt(partial(editing.join_sensors, farm, sensor_id, into_id), "Joined.")
+            widgets.attempt(partial(join_sensors, farm, sensor_id, into_id), "Joined.")
+
+
+def _download(farm: Farm, sensor_id: int) -> None:
     st.download_button(
         "Download its readings",
         lambda: b"".join(readings_csv(farm, sensor_id=sensor_id)),

@@ -10,7 +10,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn, SelectboxColumn, TextColumn
 
-from dashboard import data, widgets
+from dashboard import data, deeds, widgets
 from dashboard.sensors.choices import unit_of
 from dashboard.wording import plain, quantity_text
 from db import sources
@@ -96,7 +96,8 @@ def _upload(farm: Farm) -> None:
 
 def _take(farm: Farm, file: Any, told: Details) -> str:
     file.seek(0)
-    return take_in(farm, file, replace(told, name=file.name)).message or "It is a scan, and is on the Scans page."
+    receipt = deeds.do(partial(take_in, farm, file, replace(told, name=file.name)))
+    return receipt.message or "It is a scan, and is on the Scans page."
 
 
 def _tell(steps: list[tuple[str, Callable[[], str]]]) -> None:
@@ -104,7 +105,7 @@ def _tell(steps: list[tuple[str, Callable[[], str]]]) -> None:
     told = []
     for name, step in steps:
         try:
-            told.append(("success", f"{name}: {step()}"))
+            told.append(("success", f"{name}: {deeds.do(step)}"))
         except (NeedsTimezone, OpenDateOrder) as error:
             told.append(("warning", f"{name}: {ASKS[type(error)]}"))
         except PomariumError as error:
@@ -169,4 +170,5 @@ def _one_file(farm: Farm, source_id: int, source: pd.Series) -> None:
         _tell([(source["name"], partial(read_anew, farm, source_id, told))])
     if undo:
         kept = "What other files also gave has stayed."
-        _tell([(source["name"], lambda: f"Removed {counted(undo_source(farm, source_id), 'reading')}. {kept}")])
+        take_back = partial(undo_source, farm, source_id)
+        _tell([(source["name"], lambda: f"Removed {counted(deeds.do(take_back), 'reading')}. {kept}")])

@@ -78,7 +78,7 @@ def show(farm: Farm) -> None:
     try:
         _one_tree(farm, chosen.iloc[-1])
     except PomariumError as error:
-        st.info(str(error))
+        st.info(plain(str(error)))
 
 
 def _state(farm: Farm) -> object:

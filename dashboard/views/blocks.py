@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import DateColumn, NumberColumn
 
-from dashboard import block_trees, data, widgets
+from dashboard import block_trees, data, deeds, editing, widgets
 from dashboard.block_weights import own_weights
 from dashboard.sketch import sketch
 from dashboard.units import converted, unit
@@ -28,21 +28,26 @@ MOST_CORNERS = 200
 def show(farm: Farm) -> None:
     heading = st.container(horizontal=True, vertical_alignment="bottom")
     heading.title("Blocks", anchor=False)
-    with st.expander("Import outlines, or a table of blocks or seasons", expanded=data.all_blocks(farm).empty):
-        _import(farm, None)
+    if editing.may_edit():
+        with st.expander("Import outlines, or a table of blocks or seasons", expanded=data.all_blocks(farm).empty):
+            _import(farm, None)
     known = data.all_blocks(farm)
     with heading:
         block_id = (
             widgets.choose("Block", "block", known.name.to_dict(), known.index[0], width=240) if len(known) else None
         )
-        with st.popover("New block", icon=":material/add:"), st.form("new", border=False, clear_on_submit=True):
-            name = st.text_input("Name")
-            if st.form_submit_button("Add"):
-                widgets.attempt(lambda: st.query_params.update(block=str(blocks.add_block(farm, name))))
+        if editing.may_edit():
+            with st.popover("New block", icon=":material/add:"), st.form("new", border=False, clear_on_submit=True):
+                name = st.text_input("Name")
+                if st.form_submit_button("Add"):
+                    add = partial(blocks.add_block, farm, name)
+                    widgets.attempt(lambda: st.query_params.update(block=str(deeds.do(add))))
     if block_id is None:
         return
     parts = {"Details": _details, "Seasons": _seasons, "Outline": _outline}
     parts |= {"Numbering": block_trees.numbering, "Trees": block_trees.trees, "Weights": own_weights}
+    if not editing.may_edit():
+        del parts["Numbering"], parts["Trees"]
     for tab, part in zip(
         st.tabs(list(parts), key="tab", bind="query-params", on_change="rerun"), parts.values(), strict=True
     ):
@@ -84,9 +89,9 @@ def _details(farm: Farm, row: pd.Series) -> None:
         typed["lat"] = left.number_input("Latitude", -90.0, 90.0, block["lat"], format="%.5f")
         typed["lon"] = middle.number_input("Longitude", -180.0, 180.0, block["lon"], format="%.5f")
         with st.container(horizontal=True):
-            if st.form_submit_button("Save", type="primary"):
+            if editing.submit("Save", type="primary"):
                 widgets.attempt(partial(blocks.save_block, farm, row.name, typed), "Saved.")
-            if row.name not in set(data.all_surveys(farm).block_id) and st.form_submit_button("Delete this block"):
+            if row.name not in set(data.all_surveys(farm).block_id) and editing.submit("Delete this block"):
                 widgets.attempt(partial(blocks.delete_block, farm, row.name), "Deleted.")
 
 
@@ -105,16 +110,20 @@ def _seasons(farm: Farm, block: pd.Series) -> None:
             converted(seasons).reset_index(drop=True),
             column_config=columns,
             num_rows="dynamic",
+            disabled=not editing.may_edit(),
             hide_index=True,
             placeholder="–",
         )
-        if st.form_submit_button("Save", type="primary"):
+        if editing.submit("Save", type="primary"):
             typed = typed.assign(harvest_kg=unit("kg").to_metric(typed.harvest_kg.astype(float)))
             widgets.attempt(partial(blocks.save_seasons, farm, block.name, typed), "Saved.")
 
 
 def _outline(farm: Farm, block: pd.Series) -> None:
-    st.write("Tap the corners in order. Drag to move, and scroll to zoom. Trees inside an outline belong to its block.")
+    if editing.may_edit():
+        st.write(
+            "Tap the corners in order. Drag to move, and scroll to zoom. Trees inside an outline belong to its block."
+        )
     known = data.all_blocks(farm)
     trees = data.block_trees(farm, data.revisions(farm, None if pd.isna(block.lat) else [block.name]))
     near = (
@@ -122,18 +131,18 @@ def _outline(farm: Farm, block: pd.Series) -> None:
         if pd.isna(block.lat)
         else known[((known[["lon", "lat"]] - block[["lon", "lat"]]).abs() < 0.005).all(axis=1)]
     )
-    corners = sketch(
-        f"outline_{block.name}_{block.revision}", trees[trees.lon.notna() & ~trees.floating], near, MOST_CORNERS
-    )
+    key, most = f"outline_{block.name}_{block.revision}", MOST_CORNERS * editing.may_edit()
+    corners = sketch(key, trees[trees.lon.notna() & ~trees.floating], near, most)
     with st.container(horizontal=True):
-        if st.button("Save this outline", type="primary", disabled=len(corners) < 3):
+        if editing.button("Save this outline", type="primary", disabled=len(corners) < 3):
             widgets.attempt(partial(blocks.save_outline, farm, block.name, corners), "Saved.")
-        if block.outline and st.button("Remove the outline"):
+        if block.outline and editing.button("Remove the outline"):
             widgets.attempt(partial(blocks.save_outline, farm, block.name, []), "Removed.")
         if not st.session_state["settings"].satellite:
             st.page_link(widgets.page("settings"), label="Show satellite imagery", icon=":material/satellite_alt:")
-    with st.expander("Or import it"):
-        _import(farm, block["name"])
+    if editing.may_edit():
+        with st.expander("Or import it"):
+            _import(farm, block["name"])
 
 
 def _table(known: pd.DataFrame) -> None:

@@ -89,7 +89,8 @@ def _map(trees: pd.DataFrame, spots: pd.DataFrame, blocks: pd.DataFrame, url: st
 
 def _spot_layer(spots: pd.DataFrame, radius_m: float) -> pdk.Layer:
     gap = spots.kind == Spot.GAP
-    marks = {"x": spots.map_lon, "y": spots.map_lat, "n": spots.name, "t": "Beside it: " + spots.kind.astype("str")}
+    names = "\u2060" + spots.name.astype("str")  # In a layer's own data, text that began with @@ would be read as code.
+    marks = {"x": spots.map_lon, "y": spots.map_lat, "n": names, "t": "Beside it: " + spots.kind.astype("str")}
     return pdk.Layer(
         "TextLayer",
         pd.DataFrame(marks | {"s": np.where(gap, "□", "▲"), "g": gap.astype(int)}),

@@ -98,7 +98,7 @@ def _one_tree(farm: Farm, block_id: int, day: date | None, tree_id: int | None) 
             raise PomariumError(f"This tree has no plan. {why}")
         now = open_plan(farm, tree_id, view.skeleton.iloc[0])
     except PomariumError as error:
-        st.info(str(error))
+        st.info(plain(str(error)))
         st.session_state["waits"] = True
     else:
         show_plan(farm, now)

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.scores import forms
 from dashboard.scores.charts import measure_chart, score_chart
 from dashboard.scores.listed import MARKS, VERDICTS, follow_scores, pulse
@@ -52,8 +52,9 @@ def show(farm: Farm) -> None:
     else:
         st.info("It is being scored.")
     _judgement(farm, pruning_id, pruning["judgement"])
-    with st.expander("Change or delete this pruning"):
-        forms.change(farm, pruning_id, pruning)
+    if editing.may_edit():
+        with st.expander("Change or delete this pruning"):
+            forms.change(farm, pruning_id, pruning)
 
 
 def _heading(pruning: dict[str, Any], canopy_share: float) -> None:
@@ -117,6 +118,7 @@ def _judgement(farm: Farm, pruning_id: int, stored: str | None) -> None:
         "Your own judgement, from looking at the tree",
         JUDGEMENTS,
         default=now,
+        disabled=not editing.may_edit(),
         key=f"judgement_{pruning_id}_{now}",
         help="It changes no verdict. The evaluator can be refitted to your judgements.",
     )

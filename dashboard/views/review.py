@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.placement import placement
 from dashboard.wording import FLAGS, day_text, plain
 from db import captures, surveys
@@ -21,7 +21,8 @@ def show(farm: Farm) -> None:
         labels = {file.id: f"{file.id}. {file.name}, {day_text(file.day)}" for file in files.itertuples()}
         chosen = widgets.choose("File", "file", labels, waiting[0])
         st.warning(f"{plain(files.question[chosen])} Its trees are in no total until it is placed.")
-        placement(farm, chosen)
+        if editing.may_edit():
+            placement(farm, chosen)
 
     live = data.all_surveys(farm).query("not withdrawn")
     doubts = data.ask(farm, surveys.doubts).join(live, on="survey_id", how="inner")

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from dashboard import data, widgets
+from dashboard import data, deeds, editing, widgets
 from dashboard.asking import ask
 from dashboard.placement import placement
 from dashboard.units import figure
@@ -42,9 +42,10 @@ def show(farm: Farm) -> None:
         if st.button("How to scan", icon=":material/help:"):
             _guide()
     pulse = data.pulse(farm)
-    _upload(farm, [name for name in data.all_blocks(farm).name if not (farm.is_demo and name in DEMO_BLOCKS)])
+    if editing.may_edit():
+        _upload(farm, [name for name in data.all_blocks(farm).name if not (farm.is_demo and name in DEMO_BLOCKS)])
     widgets.work_in_progress(farm, pulse)
-    if asking := questions.asking_jobs(farm):
+    if (asking := questions.asking_jobs(farm)) and editing.may_edit():
         with st.container(border=True):
             ask(farm, asking[0], len(asking) - 1)
     _failures(farm, [job.id for job in asking])
@@ -53,6 +54,8 @@ def show(farm: Farm) -> None:
         _one_scan(farm, scans)
         st.subheader("All scans", anchor=False)
         st.dataframe(scans[list(COLUMNS)], column_config=COLUMNS, hide_index=True, placeholder="–")
+    elif not editing.may_edit():
+        st.write("There are no scans yet.")
 
 
 @st.dialog("How to scan", width="large")
@@ -96,7 +99,8 @@ def _failures(farm: Farm, asked: list[int]) -> None:
     for job in jobs[(jobs.status == Status.FAILED) & ~jobs.id.isin(asked)].itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(job.message))
-            st.button("Dismiss", key=f"dismiss_{job.id}", on_click=intake.dismiss_failure, args=(farm, job.id))
+            dismiss = partial(intake.dismiss_failure, farm, job.id)
+            editing.button("Dismiss", key=f"dismiss_{job.id}", on_click=deeds.do, args=(dismiss,))
 
 
 def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:
@@ -114,18 +118,20 @@ def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:
         if scan.notes:
             st.warning(plain(scan.notes))
         if pd.notna(scan.question):
-            st.warning(f"{scan.question} Its trees are in no total until it is placed, below.")
+            st.warning(f"{plain(scan.question)} Its trees are in no total until it is placed, below.")
         widgets.size_chart(data.ask(farm, captures.fruit_sizes_mm, scan_id))
         with st.container(horizontal=True):
             if st.button("Show on the map", icon=":material/map:"):
                 widgets.go_to("map", block=scan.block_id, view=View.of(scan))
             if scan.stage == Stage.FRUIT and pd.notna(scan.block_id) and st.button("Forecast and thinning"):
                 widgets.go_to("crop", block=scan.block_id)
-            with st.popover("Remove", icon=":material/delete:"):
-                st.write(f"This deletes {plain(scan['name'])} and its counts. It cannot be undone.")
-                if st.button("Remove this scan", key=f"remove_{scan_id}"):
-                    widgets.attempt(partial(moving.remove_capture, farm, scan_id))
-        moves = scan.tree_count and (pd.notna(scan.question) or st.toggle("Place it anew", key=f"anew_{scan_id}"))
+            if editing.may_edit():
+                with st.popover("Remove", icon=":material/delete:"):
+                    st.write(f"This deletes {plain(scan['name'])} and its counts. It cannot be undone.")
+                    if st.button("Remove this scan", key=f"remove_{scan_id}"):
+                        widgets.attempt(partial(moving.remove_capture, farm, scan_id))
+        movable = scan.tree_count and editing.may_edit()
+        moves = movable and (pd.notna(scan.question) or st.toggle("Place it anew", key=f"anew_{scan_id}"))
     with cloud:
         widgets.cloud(farm, scan_id, 0)
     if moves:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.scores import forms
 from dashboard.scores.listed import COLUMNS, all_prunings, follow_scores, pruning_table, pulse
 from dashboard.scores.score_map import show_map
@@ -36,7 +36,8 @@ def show(farm: Farm) -> None:
             else "No prunings yet. Record one, and the sensors in its tree or block will show whether it worked. "
             "No scan is needed."
         )
-        forms.record(farm)
+        if editing.may_edit():
+            forms.record(farm)
         return
     with heading:
         block_ids = widgets.choose_blocks(blocks)
@@ -47,21 +48,21 @@ def show(farm: Farm) -> None:
     listed = every[every.season == season] if season else every
     if st.session_state.pop("recorded", False):
         st.session_state["tab"] = "Prunings"
-    overview, trends, table, record, thresholds = tabs = st.tabs(
-        TABS, key="tab", bind="query-params", on_change="rerun"
-    )
-    with next(tab for tab in tabs if tab.open):
-        if overview.open:
+    names = [name for name in TABS if name != "Record" or editing.may_edit()]
+    tabs = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
+    name, tab = next(pair for pair in zip(names, tabs, strict=True) if pair[1].open)
+    with tab:
+        if name == "Overview":
             _totals(listed)
             _attention(farm, needing_attention(listed))
             show_map(farm, block_ids, season or None)
-        elif trends.open:
+        elif name == "Trends":
             show_trends(every, season or None)
-        elif table.open:
+        elif name == "Prunings":
             _all(farm, listed, blocks.name[list(block_ids)].tolist(), season or None)
-        elif record.open:
+        elif name == "Record":
             forms.record(farm)
-        elif thresholds.open:
+        else:
             block_id = widgets.choose("Thresholds of", "of", blocks.name.to_dict(), block_ids[0], width=260)
             forms.thresholds(farm, blocks.loc[block_id])
 

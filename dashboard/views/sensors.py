@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dashboard import data
+from dashboard import data, editing
 from dashboard.sensors import connecting, coverage, places, ready, series, uploading
 from db import sensors
 from scheduler.farm import Farm
@@ -15,14 +15,17 @@ PARTS = {
     "add": ("Add readings", uploading),
     "connect": ("Inbox and live", connecting),
 }
+FOR_EDITORS = {"add", "connect"}  # The second shows the token, the broker and the server's folders.
 
 
 def show(farm: Farm) -> None:
     st.title("Sensors", anchor=False)
     channels, placed = data.ask(farm, sensors.channels), data.ask(farm, sensors.placements)
-    places.awaiting(farm, channels, placed)
-    usual = "series" if len(channels) else "places" if len(placed) else "add"
-    st.session_state["part"] = wanted if (wanted := st.query_params.get("part")) in PARTS else usual
+    parts = [key for key in PARTS if key not in FOR_EDITORS or editing.may_edit()]
+    if editing.may_edit():
+        places.awaiting(farm, channels, placed)
+    usual = "series" if len(channels) else "places" if len(placed) else "add" if "add" in parts else "series"
+    st.session_state["part"] = wanted if (wanted := st.query_params.get("part")) in parts else usual
     st.query_params["part"] = st.session_state["part"]  # A first upload must not take the user elsewhere.
 
     def remember() -> None:
@@ -30,7 +33,7 @@ def show(farm: Farm) -> None:
 
     part = st.segmented_control(
         "Show",
-        PARTS,
+        parts,
         format_func=lambda key: PARTS[key][0],
         key="part",
         on_change=remember,

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, deeds, editing, widgets
 from dashboard.units import unit
 from dashboard.wording import THINGS, plain, survey_text
 from db import captures, surveys
@@ -42,9 +42,10 @@ DATE_ORDERS = {None: "As the file shows", "dmy": "Day first", "mdy": "Month firs
 
 def show(farm: Farm) -> None:
     st.title("Surveys", anchor=False)
-    listed, add = st.tabs(["All surveys", "Add counts"], key="tab", bind="query-params", on_change="rerun")
-    if add.open:
-        with add:
+    names = ["All surveys", "Add counts"] if editing.may_edit() else ["All surveys"]
+    listed, *_ = tabs = st.tabs(names, key="tab", bind="query-params", on_change="rerun")
+    if not listed.open:
+        with tabs[-1]:
             _add_counts(farm)
         return
     with listed:
@@ -74,19 +75,19 @@ def _one_survey(farm: Farm, survey: pd.Series) -> None:
     with st.container(border=True):
         st.caption(f"Files: {plain(', '.join(files.name))}. A change here holds for every block that they show.")
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            day = st.date_input(
-                "Day", survey.day, EARLIEST, date.today() + timedelta(1), key=f"day_{survey_id}", width=140
-            )
-            stage = st.selectbox("Stage", Stage, list(Stage).index(survey.stage), key=f"stage_{survey_id}", width=140)
-            if st.button("Save", disabled=(day, stage) == (survey.day, survey.stage)):
+            look: dict[str, Any] = {"width": 140, "disabled": not editing.may_edit()}
+            day = st.date_input("Day", survey.day, EARLIEST, date.today() + timedelta(1), f"day_{survey_id}", **look)
+            stage = st.selectbox("Stage", Stage, list(Stage).index(survey.stage), key=f"stage_{survey_id}", **look)
+            if editing.button("Save", disabled=(day, stage) == (survey.day, survey.stage)):
                 widgets.attempt(partial(revise_survey, farm, survey_id, day, stage), "Saved.")
-            if st.button(
+            if editing.button(
                 "Restore" if survey.withdrawn else "Withdraw", help="A withdrawn survey is kept, and counts nowhere."
             ):
                 st.query_params["survey"] = str(survey_id)
                 widgets.attempt(partial(revise_survey, farm, survey_id, withdrawn=not survey.withdrawn))
-            if survey.withdrawn and st.button("Delete its files for good", icon=":material/delete:"):
-                widgets.attempt(lambda: [remove_capture(farm, each) for each in files.index], "Deleted.")  # type: ignore[func-returns-value]
+            if survey.withdrawn and editing.button("Delete its files for good", icon=":material/delete:"):
+                removals = [partial(remove_capture, farm, each) for each in files.index]
+                widgets.attempt(lambda: list(map(deeds.do, removals)), "Deleted.")
             if not survey.withdrawn and st.button("Show on the map", icon=":material/map:"):
                 widgets.go_to("map", block=survey.block_id, view=View.of(survey))
 
@@ -113,7 +114,7 @@ def _add_counts(farm: Farm) -> None:
         content = typed.assign(block=block, date=day).to_csv(index=False).encode() if len(typed) else b""
     if st.button("Store the counts", type="primary", disabled=not content):
         try:
-            st.success(plain(take_in(farm, io.BytesIO(content), details).message or ""))
+            st.success(plain(deeds.do(partial(take_in, farm, io.BytesIO(content), details)).message or ""))
         except PomariumError as error:
             st.error(plain(str(error)))
 

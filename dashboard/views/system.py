@@ -5,11 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.sensor_health import show_health
 from dashboard.wording import plain
 from db.connect import utc_now
 from db.models.system import Status
+from scheduler.access.hiding import without_secrets
 from scheduler.clock import timed_jobs
 from scheduler.farm import Farm
 from scheduler.scans.intake import dismiss_failure
@@ -27,9 +28,14 @@ def show(farm: Farm) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         now = st.session_state["settings"].rescore_minutes
         minutes = st.selectbox(
-            "Re-score every", INTERVALS, list(INTERVALS).index(now), INTERVALS.__getitem__, width=200
+            "Re-score every",
+            INTERVALS,
+            list(INTERVALS).index(now),
+            INTERVALS.__getitem__,
+            width=200,
+            disabled=not editing.may_edit(),
         )
-        if st.button("Re-score now", icon=":material/refresh:"):
+        if editing.button("Re-score now", icon=":material/refresh:"):
             widgets.attempt(partial(rescore_soon, farm), "Queued.")
     if minutes != now:
         widgets.attempt(partial(change_setting, farm, "rescore_minutes", minutes), "Saved.")
@@ -40,8 +46,8 @@ def show(farm: Farm) -> None:
     failed = jobs[jobs.status == Status.FAILED]
     for job in failed.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.error(plain(job.message))
-            if st.button("Dismiss", key=f"dismiss_{job.id}"):
+            st.error(plain(without_secrets(job.message)))
+            if editing.button("Dismiss", key=f"dismiss_{job.id}"):
                 widgets.attempt(partial(dismiss_failure, farm, job.id))
     if failed.empty:
         st.write("Nothing has failed.")
@@ -58,7 +64,7 @@ def _timed_jobs(farm: Farm) -> None:
         for line in job.outcome.splitlines():
             column.caption(plain(line))
         if job.failure:
-            column.error(plain(job.failure))
+            column.error(plain(without_secrets(job.failure)))
 
 
 def _when(moment: datetime | None) -> str:

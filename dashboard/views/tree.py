@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dashboard import data, widgets
+from dashboard import data, editing, widgets
 from dashboard.crop.thinning import tree_crop
 from dashboard.photos import tree_photos
 from dashboard.scores.listed import tree_prunings
@@ -45,7 +45,7 @@ def show(farm: Farm) -> None:
         else:
             _figures(farm, tree_id, seen)
             tree_crop(farm, tree, seen)
-        if st.toggle("Correct this tree", key="correct", bind="query-params"):
+        if editing.may_edit() and st.toggle("Correct this tree", key="correct", bind="query-params"):
             _corrections(farm, tree, tags, survey_id)
         if seen is not None and seen.sizes_mm and not seen.corrected:
             widgets.size_chart(list(seen.sizes_mm))
@@ -89,7 +89,7 @@ def _heading(farm: Farm, tree: pd.Series, tags: list[str]) -> None:
     place = [f"row {tree.row}, position {tree.position}"] * pd.notna(tree.row)
     st.caption(
         " · ".join(map(plain, [data.all_blocks(farm).name[tree.block_id], *place, *tags]))
-        + " · [Plan from a photo](#photos)"
+        + " · [Plan from a photo](#photos)" * editing.may_edit()
     )
 
 
@@ -118,7 +118,7 @@ def _figures(farm: Farm, tree_id: int, seen: pd.Series) -> None:
         )
     for flag in [] if seen.corrected else seen["flags"].split():
         st.warning(f"{FLAGS[flag]}.")
-    if seen.doubtful and st.button("Accept these figures", icon=":material/check:"):
+    if seen.doubtful and editing.button("Accept these figures", icon=":material/check:"):
         widgets.attempt(partial(corrections.fix_count, farm, tree_id, seen.survey_id), "Accepted.")
 
 
@@ -163,7 +163,16 @@ def _corrections(farm: Farm, tree: pd.Series, tags: list[str], survey_id: int | 
             known = list(dict.fromkeys([*data.all_tags(farm).tag, "polliniser"]))
             chosen = st.multiselect("Tags", known, tags, accept_new_options=True)
             if st.form_submit_button("Save tags"):
-                widgets.attempt(partial(corrections.tag_trees, farm, [tree_id], chosen, tags), "Saved.")
+                widgets.attempt(
+                    partial(
+                        corrections.tag_trees,
+                        farm,
+                        [tree_id],
+                        add=chosen,
+                        remove=[tag for tag in tags if tag not in chosen],
+                    ),
+                    "Saved.",
+                )
         with st.form(f"name_{tree_id}", border=False), line():
             name = st.text_input("Name", tree["name"], help="A name such as 3-12 also sets the row and position.")
             if st.form_submit_button("Rename"):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from engine.errors import PomariumError
 from engine.names import Export
+from scheduler.access.changes import all_changes
 from scheduler.exporting import canopy, decisions, formats, pruning, research
 from scheduler.exporting.scope import Scope
 from scheduler.exports import csv_parts, tree_table
@@ -66,6 +67,7 @@ PRODUCTS = {
     Export.AUDITS: Product("What was cut from each tree, by scans before and after", pruning.audit_table),
     Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", research.scores),
     Export.READINGS: Product("Every sensor reading, in UTC", research.readings),
+    Export.CHANGES: Product("Who changed what, on the whole farm", lambda scope: all_changes(scope.farm)),
 }
 
 

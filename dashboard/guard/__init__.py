@@ -1,0 +1,1 @@
+"""The one guard before every page, websocket, download, layer and upload."""
