@@ -1,7 +1,6 @@
 """What the Canopy page and its map read."""
 
 from datetime import date
-from functools import lru_cache
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -9,6 +8,7 @@ import streamlit as st
 from starlette.requests import Request
 
 from dashboard import data
+from dashboard.caching import shared
 from dashboard.colours import CANOPY_MEASURES, Measure
 from dashboard.colours import MEASURES as YIELD_MEASURES
 from dashboard.units import unit
@@ -22,7 +22,7 @@ MEASURES = CANOPY_MEASURES | {
 }
 
 
-@lru_cache(maxsize=4)
+@shared(most=4)
 def figures(farm: Farm, at: data.Revisions, day: str, prunings: object) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The trees as last measured by that day, or by now; and the spots beside them, with their places on the map."""
     listed = data.all_surveys(farm)

@@ -1,10 +1,9 @@
 """What the pages read of the crop, cached like the rest by the blocks' revisions."""
 
-from functools import lru_cache
-
 import pandas as pd
 
 from dashboard import data
+from dashboard.caching import shared
 from scheduler.crop.block_crop import BlockCrop, block_crop
 from scheduler.farm import Farm
 from scheduler.orchard.yields import View
@@ -14,7 +13,7 @@ def crop_of(farm: Farm, round_id: int) -> BlockCrop:
     return _crop_of(farm, data.revisions(farm, [data.ledger(farm).rounds.block_id[round_id]]), round_id)
 
 
-@lru_cache(maxsize=32)
+@shared(most=32)
 def _crop_of(farm: Farm, at: data.Revisions, round_id: int) -> BlockCrop:
     return data.ask(farm, block_crop, data.ledger(farm), round_id)
 
@@ -24,7 +23,7 @@ def season_crops(farm: Farm, season: int) -> list[BlockCrop]:
     return _season_crops(farm, data.revisions(farm), season)
 
 
-@lru_cache(maxsize=6)
+@shared(most=6)
 def _season_crops(farm: Farm, at: data.Revisions, season: int) -> list[BlockCrop]:
     ledger, trees = data.ledger(farm), data.figures(farm, at, View(season))
     best = (ledger.rounds_of(block_id, season, calibrated_first=True).index[:1] for block_id, _ in at)

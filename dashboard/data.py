@@ -1,13 +1,13 @@
 """What the pages read. Large frames are cached until a block's revision changes, and are not to be altered."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
+from dashboard.caching import shared
 from dashboard.layout import lay_out
 from db import blocks, captures, jobs, scores, trees
 from scheduler.crop.ledger import Ledger, read_ledger
@@ -61,19 +61,19 @@ def ledger(farm: Farm) -> Ledger:
     return _cached(farm, revisions(farm), read_ledger)
 
 
-@lru_cache(maxsize=16)
+@shared(most=16)
 def _cached(farm: Farm, at: Revisions, query: Callable[[Connection], Any]) -> Any:
     return ask(farm, query)
 
 
-@lru_cache(maxsize=8)
+@shared(most=8)
 def block_trees(farm: Farm, at: Revisions) -> pd.DataFrame:
     """In walking order, with each tree's place on the map."""
     known = all_blocks(farm).loc[[block_id for block_id, _ in at]]
     return lay_out(yields.in_walking_order(ask(farm, trees.shown, known.index)), known)
 
 
-@lru_cache(maxsize=12)
+@shared(most=12)
 def figures(farm: Farm, at: Revisions, view: View) -> pd.DataFrame:
     return ask(
         farm, with_crop, ledger(farm), ask(farm, yields.tree_figures, block_trees(farm, at), all_surveys(farm), view)
@@ -82,10 +82,15 @@ def figures(farm: Farm, at: Revisions, view: View) -> pd.DataFrame:
 
 def compared(farm: Farm, at: Revisions, view: View, against: View | None) -> pd.DataFrame:
     """`figures` with the count `before`, the `change` from it, and the `score` of that season's pruning."""
+    return _compared(farm, at, view, against, score_pulse(farm))
+
+
+@shared(most=4)
+def _compared(farm: Farm, at: Revisions, view: View, against: View | None, scored_at: object) -> pd.DataFrame:
     table = figures(farm, at, view)
     before = figures(farm, at, against)["count"] if against else pd.Series(None, table.index, "Int64")
     season = max(yields.surveys_in(all_surveys(farm), view).season, default=None)
-    scored, _ = latest_scores(all_prunings(farm, score_pulse(farm)), (key for key, _ in at), season)
+    scored, _ = latest_scores(all_prunings(farm, scored_at), (key for key, _ in at), season)
     return table.assign(before=before, change=table["count"] - before, score=scored.score)
 
 
@@ -95,7 +100,7 @@ def score_pulse(farm: Farm) -> object:
         return blocks.revisions(conn), scores.pulse(conn)
 
 
-@lru_cache(maxsize=2)
+@shared(most=2)
 def all_prunings(farm: Farm, at: object) -> pd.DataFrame:
     return ask(farm, pruning_list)
 
@@ -114,7 +119,7 @@ def preview_name(farm: Farm, capture_id: int) -> str:
     return farm.preview_file(scan.sha256, scan.model_version).name
 
 
-@lru_cache(maxsize=32)
+@shared(most=32)
 def preview(farm: Farm, name: str, tree_number: int) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
     """The points and fruit of one tree, or of the whole scan for number 0."""
     with np.load(farm.folder / "previews" / name) as file:

@@ -37,14 +37,15 @@ class WatchedSocket:
                 return message
 
     async def send(self, message: Message) -> None:
-        if not self.ended:
-            await self._send(message)
+        with suppress(OSError):  # The browser has left, and `receive` will say so after what it had still sent.
+            if not self.ended:
+                await self._send(message)
 
     async def _end(self, *, to_sign_in: bool) -> Message:
+        if to_sign_in:
+            leave = ForwardMsg(auth_redirect={"url": LOGIN})
+            await self.send({"type": "websocket.send", "bytes": leave.SerializeToString()})
         self.ended = True
-        with suppress(OSError):  # The browser may have left meanwhile.
-            if to_sign_in:
-                leave = ForwardMsg(auth_redirect={"url": LOGIN})
-                await self._send({"type": "websocket.send", "bytes": leave.SerializeToString()})
+        with suppress(OSError):
             await self._send({"type": "websocket.close", "code": 1008})
         return {"type": "websocket.disconnect", "code": 1008}

@@ -1,7 +1,6 @@
 """The map of how much pruning each tree needs."""
 
 from datetime import date
-from functools import lru_cache
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -11,6 +10,7 @@ from starlette.routing import Route
 from streamlit.column_config import NumberColumn
 
 from dashboard import data, maps, widgets
+from dashboard.caching import shared
 from dashboard.colours import Measure, legend_html
 from dashboard.layer_data import SATELLITE_STYLE, as_json, satellite_tiles
 from dashboard.units import Unit, figure
@@ -37,12 +37,12 @@ def pulse(farm: Farm) -> object:
         return blocks.revisions(conn), plans.pulse(conn)
 
 
-@lru_cache(maxsize=4)
+@shared(most=4)
 def block_views(farm: Farm, block_id: int, at: object) -> pd.DataFrame:
     return data.ask(farm, plans.listed, block_id)
 
 
-@lru_cache(maxsize=4)
+@shared(most=4)
 def needs(farm: Farm, block_id: int, day: date | None, at: object) -> pd.DataFrame:
     """The block's trees, each with its plan's figures. Not to be altered."""
     best = best_views(block_views(farm, block_id, at), day)

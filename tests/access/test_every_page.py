@@ -2,19 +2,18 @@
 
 import io
 
-import numpy as np
 import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from dashboard.app import PAGES
 from dashboard.views.sensors import PARTS
-from engine.orchard.previews import POINT
 from scheduler.access.acting import Role
 from scheduler.details import Details
 from scheduler.importing import take_in
 from scheduler.orchard.corrections import rename_tree, tag_trees
 from scheduler.worker import rescore_now
+from tests.pages.steps import give_previews
 from tests.records.conftest import Orchard
 
 RAW = "<i>*x*"  # Escaped, it is no longer this.
@@ -35,9 +34,7 @@ def give(farm, **columns):
 def hostile(farm):
     (orchard := Orchard(farm, length=12, alike=True)).scan(block=HOSTILE)
     orchard.scan("2026-08-20", HOSTILE, where="3 <= position <= 8", gps=(0.45, 0, 0))  # It waits to be placed.
-    for path in (farm.folder / "previews").iterdir():
-        arrays = dict(np.load(path)) | {f"points_{n}": np.zeros(3, POINT) for n in range(13)}
-        np.savez(path, **arrays, **{f"fruit_{n}": np.ones((1, 4)) for n in range(13)})
+    give_previews(farm)
     rename_tree(farm, 1, HOSTILE)
     tag_trees(farm, [1], [HOSTILE])
     give(farm, block=HOSTILE, lat=50, lon=7, timezone="UTC", system="tall-spindle", cultivar=HOSTILE)

@@ -7,6 +7,8 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
+from engine.orchard.previews import POINT
+
 DARKEST, RING = (68, 1, 84), (255, 0, 200)  # the top of the colour scale; the mark round a fruit
 
 
@@ -21,6 +23,19 @@ def wait_for_colour(page, colour):
                 return box["x"] + np.median(columns), box["y"] + np.median(lines)
         time.sleep(0.5)
     raise AssertionError(f"Nothing was drawn in {colour}.")
+
+
+def tap(page):
+    page.evaluate("() => { const now = Date.now(); Date.now = () => now }")  # Software drawing is too slow for a tap.
+    page.mouse.down()
+    page.mouse.up()
+
+
+def give_previews(farm):
+    """Made-up scans have no clouds of their own."""
+    for path in (farm.folder / "previews").iterdir():
+        arrays = dict(np.load(path)) | {f"points_{n}": np.zeros(3, POINT) for n in range(30)}
+        np.savez(path, **arrays, **{f"fruit_{n}": np.ones((1, 4)) for n in range(30)})
 
 
 def upload(page, path):

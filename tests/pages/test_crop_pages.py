@@ -28,7 +28,7 @@ from tests.scores.conftest import hung_in
 def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start, tmp_path):
     reader = shutil.which("pdftotext") or pytest.skip("pdftotext is not installed.")
     simulate(Visit(RowPlan(trees=8, size=0.7), seed=900_002, spacing_m=0.008, side=1)).save(tmp_path / "row.laz")
-    page.goto(start("serve"))
+    page.goto(start(jobs=True))
     page.get_by_role("link", name="Upload a scan").click()
     upload(page, tmp_path / "row.laz")
     page.get_by_role("button", name="Forecast and thinning").click()

@@ -53,7 +53,7 @@ def test_a_manager_compares_seasons_by_link_and_turns_on_imagery_and_us_units(pa
     orchard = Orchard(farm, rows=2, length=8)
     orchard.scan()
     orchard.scan("2026-08-20", gone="position == 3", fruit=slice(15))
-    address = start("serve")
+    address = start()
 
     page.goto(address)
     pick(page, "Compare with", "Crop of 2025")
@@ -76,7 +76,7 @@ def test_a_grower_answers_a_question_draws_an_outline_and_maps_a_table(page, sta
     orchard = Orchard(farm, alike=True)
     orchard.scan()
     orchard.scan("2026-08-20", where="5 <= position <= 12", gps=(0.45, 0, 0))
-    address = start("serve")
+    address = start()
 
     page.goto(f"{address}/review")
     expect(page.get_by_text("1. It runs from about R1-T5 to R1-T12")).to_be_visible()

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from benchmarks.plans import point_at_limb
 from dashboard.plans.skeleton import CUT, KEPT
 from db import plans
-from tests.pages.steps import metric, wait_for_colour
+from tests.pages.steps import metric, tap, wait_for_colour
 from tests.plans.conftest import made, planned  # noqa: F401
 
 FIRST_DEAD_BOX = {"x": 158, "y": 52}  # The table is drawn on a canvas.
@@ -11,14 +11,12 @@ FIRST_DEAD_BOX = {"x": 158, "y": 52}  # The table is drawn on a canvas.
 
 def click_limb(page, colour, words):
     point_at_limb(page, colour, words)
-    page.evaluate("() => { const now = Date.now(); Date.now = () => now }")  # Software drawing is too slow for a tap.
-    page.mouse.down()
-    page.mouse.up()
+    tap(page)
 
 
 def test_a_limb_clicked_in_3d_is_kept_then_cut_again_and_one_ticked_is_dead(page, start, planned):  # noqa: F811
     usual = f"{100 * planned.plans().removed_share.iloc[0]:.0f} %"
-    page.goto(f"{start('serve')}/plan?tab=Tree&tree={planned.plans().index[0]}")
+    page.goto(f"{start(jobs=True)}/plan?tab=Tree&tree={planned.plans().index[0]}")
     expect(metric(page, "Wood removed")).to_have_text(usual)
 
     click_limb(page, CUT, "the limit is")

@@ -7,7 +7,7 @@ UPLINK = b'{"deviceInfo": {"deviceName": "live"}, "time": "2025-06-21T12:00:00Z"
 
 def test_a_logger_is_uploaded_placed_charted_and_undone_and_an_uplink_arrives(start, page, tmp_path):
     (path := tmp_path / "Row 3.csv").write_text("time,Temp,RH\n2025-06-21 12:00,20,55\n2025-06-21 13:00,21,50\n")
-    page.goto(f"{(address := start('serve'))}/sensors")
+    page.goto(f"{(address := start())}/sensors")
 
     def press(name):
         page.wait_for_selector("[data-test-script-state=notRunning]")
