@@ -1,7 +1,6 @@
 """The map of how much pruning each tree needs."""
 
 from datetime import date
-from functools import lru_cache
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -11,9 +10,11 @@ from starlette.routing import Route
 from streamlit.column_config import NumberColumn
 
 from dashboard import data, maps, widgets
+from dashboard.caching import shared
 from dashboard.colours import Measure, legend_html
 from dashboard.layer_data import SATELLITE_STYLE, as_json, satellite_tiles
 from dashboard.units import Unit, figure
+from dashboard.wording import plain
 from db import blocks, plans
 from engine.names import Standing
 from scheduler.farm import Farm
@@ -36,12 +37,12 @@ def pulse(farm: Farm) -> object:
         return blocks.revisions(conn), plans.pulse(conn)
 
 
-@lru_cache(maxsize=4)
+@shared(most=4)
 def block_views(farm: Farm, block_id: int, at: object) -> pd.DataFrame:
     return data.ask(farm, plans.listed, block_id)
 
 
-@lru_cache(maxsize=4)
+@shared(most=4)
 def needs(farm: Farm, block_id: int, day: date | None, at: object) -> pd.DataFrame:
     """The block's trees, each with its plan's figures. Not to be altered."""
     best = best_views(block_views(farm, block_id, at), day)
@@ -76,7 +77,7 @@ def show_needs(farm: Farm, block_id: int, day: date | None) -> int | None:
         credit = f" Imagery: {satellite_tiles()[1]}" * bool(satellite and satellite_tiles()[1])
         st.caption(f"Tap a tree, or tick it below, to see its cuts.{credit}")
     for why, number in trees.why_none.value_counts().items():
-        st.caption(f"No plan for {counted(number, 'tree')}: {why}")
+        st.caption(f"No plan for {counted(number, 'tree')}: {plain(why)}")
     columns = {"name": "Tree", "day": "Scanned", "cuts": "Cuts", "removed": NumberColumn("Wood", format=PERCENT)}
     columns |= {"gain": NumberColumn("Light", format=PERCENT), "lost": NumberColumn("Crop lost", format=PERCENT)}
     columns |= {"departures": "Learned changes"} if trees.departures.sum() else {}
