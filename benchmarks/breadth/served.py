@@ -1,0 +1,72 @@
+"""The pages in Chromium, an upload and the webhook, on a running server."""
+
+import os
+import time
+from collections.abc import Iterator
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import Page
+
+from benchmarks.browser import TIMED, open_menu
+from benchmarks.doors import uplink
+from dashboard.app import LINKED_ONLY, PAGES
+
+DELIVERIES = 200
+# From the click until the server has finished the page, all timed within the browser.
+ANSWERED = """control => new Promise(done => {
+    const app = document.querySelector("[data-testid=stApp]"), start = performance.now();
+    const watch = new MutationObserver(() => {
+        if (app.dataset.testScriptState != "notRunning") return;
+        watch.disconnect();
+        done((performance.now() - start) / 1000);
+    });
+    watch.observe(app, {attributeFilter: ["data-test-script-state"]});
+    control.click();
+    setTimeout(() => done(NaN), 30000);
+})"""
+
+
+def time_pages(page: Page) -> Iterator[tuple[str, float]]:
+    """Each page and each of its tabs."""
+    for name, (_, title, _) in PAGES.items():
+        if name in LINKED_ONLY:
+            continue
+        open_menu(page, title)
+        yield title, _answered(page, page.get_by_role("menuitem", name=title).first.element_handle())
+        tabs = page.get_by_role("tab").all_inner_texts()
+        for tab in tabs[1:] + tabs[:1]:
+            yield f"{title}: {tab}", _answered(page, page.get_by_role("tab", name=tab).first.element_handle())
+
+
+def _answered(page: Page, control: object) -> float:
+    seconds = float(page.evaluate(ANSWERED, control))
+    if page.get_by_test_id("stException").count():
+        raise SystemExit(f"{page.url} failed.")
+    # Without a GPU, the browser takes seconds to draw a large map, and would hold up the next page.
+    time.sleep(3 if page.get_by_test_id("stDeckGlJsonChart").count() else 0.2)
+    return seconds
+
+
+def time_upload(page: Page, address: str, scan: Path) -> float:
+    """From the press of the button until the Scans page shows the scan's trees."""
+    page.goto(f"{address}/scans")
+    page.locator("input[type=file]").set_input_files(scan)
+    page.get_by_test_id("stFileChipDeleteBtn").wait_for()
+    time.sleep(3)
+    button = page.get_by_role("button", name="Count the fruit").element_handle()
+    return float(page.evaluate(TIMED, [button, f"{scan.name}, "]))
+
+
+def time_webhook(port: int) -> Iterator[tuple[str, float]]:
+    def answer_s(path: str, message: bytes | None) -> float:
+        start, client = time.perf_counter(), HTTPConnection("127.0.0.1", port)
+        headers = {"Authorization": f"Bearer {os.environ['POMARIUM_WEBHOOK_TOKEN']}"}
+        client.request("POST" if message else "GET", path, message, headers)
+        if (status := client.getresponse().status) != 200:
+            raise SystemExit(f"{path} answered {status}.")
+        return time.perf_counter() - start
+
+    yield "a delivery", median(answer_s("/uplinks", uplink()) for _ in range(DELIVERIES))
+    yield "the health check, which stores nothing", median(answer_s("/healthz", None) for _ in range(DELIVERIES))
