@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints, group_means, unit
@@ -131,7 +131,13 @@ def as_limb(tube: Tube, soil_m: float) -> Limb:
     # Judged mostly from above, less the taper, since a guard or the graft union may reach that high.
     near = (along_m > GAUGE_M[0]) & (along_m < GAUGE_M[1])
     above = along_m > 0
-    taper = min(stats.theilslopes(radius_m[above], along_m[above])[0], 0) if above.sum() > 8 else 0
+    taper = min(_median_slope(along_m[above], radius_m[above]), 0) if above.sum() > 8 else 0
     return Limb(
         line_m, radius_m, [], 2 * float(np.median((radius_m - taper * along_m)[near] if near.any() else radius_m))
     )
+
+
+def _median_slope(x: Floats, y: Floats) -> float:
+    """Theil and Sen's. Importing scipy.stats for it would add half a second to most commands."""
+    run, rise = x[:, None] - x, y[:, None] - y
+    return float(np.median(rise[run > 0] / run[run > 0]))

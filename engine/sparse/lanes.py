@@ -7,6 +7,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)  # for what only kernels call; it compiles faster
+
 NARROW = 16
 # Six sums of this width, and a row of weights, must fit the registers: 32 of 16 floats with AVX-512, else far less.
 WIDEST = 64 if binding.get_host_cpu_features().get("avx512f") else NARROW
@@ -93,6 +95,6 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     return total(total, a, b), emit
 
 
-@njit(nogil=True)
+@inner
 def add_scaled(total: Any, lanes: Any, array: Any, index: int) -> Any:
     return add_product(total, lanes, spread(lanes, array, index))

@@ -10,9 +10,10 @@ import numpy as np
 from numba import njit
 
 from engine.arrays import Floats, Ints
-from engine.sparse.lanes import NARROW, WIDEST, add_product, add_scaled, load, store, zeros
+from engine.sparse.lanes import NARROW, WIDEST, add_product, add_scaled, inner, load, store, zeros
 from engine.sparse.pairs import BLOCK, ROWS, Pairs
 
+IS_WIDE = WIDEST > NARROW  # numba then compiles only the widths that this CPU uses
 FEW = 3  # output channels, as CDAG has; lanes that ran along so few would be mostly padding
 GRADIENT_ROWS = 8  # input channels that share one load of the output's gradient
 
@@ -39,11 +40,11 @@ def multiply_blocks(
             column = 0
             while column < c_out:
                 width = min(c_out - column, WIDEST)
-                if width == 64:
+                if IS_WIDE and width == 64:
                     _multiply_run(zeros(64), x, w[k], pairs.source, pairs.target, run, column, sums)
-                elif width == 48:
+                elif IS_WIDE and width == 48:
                     _multiply_run(zeros(48), x, w[k], pairs.source, pairs.target, run, column, sums)
-                elif width == 32:
+                elif IS_WIDE and width == 32:
                     _multiply_run(zeros(32), x, w[k], pairs.source, pairs.target, run, column, sums)
                 else:
                     _multiply_run(zeros(NARROW), x, w[k], pairs.source, pairs.target, run, column, sums)
@@ -53,14 +54,14 @@ def multiply_blocks(
             out[i] = least if sums[i] < least else sums[i]
 
 
-@njit(nogil=True)
+@inner
 def _aligned(size: int) -> Floats:
     """Scratch that starts on a cache line, so that no vector straddles two."""
     room = np.empty(size + 16, np.float32)
     return room[np.int64(-room.ctypes.data % 64) // 4 :][:size]
 
 
-@njit(nogil=True)
+@inner
 def _multiply_run(
     like: Any, x: Floats, w: Floats, source: Ints, target: Ints, run: tuple[int, int], column: int, sums: Floats
 ) -> None:
@@ -130,14 +131,14 @@ def gradient_blocks(x: Floats, dy: Floats, pairs: Pairs, dw: Floats, first: int,
                 column = 0
                 while column < c_out:
                     width = min(c_out - column, WIDEST, 32)
-                    if width == 32:
+                    if IS_WIDE and width == 32:
                         _gradient_run(zeros(32), x, rows, pairs.source, pairs.target, run, channel, column, dw[k])
                     else:
                         _gradient_run(zeros(NARROW), x, rows, pairs.source, pairs.target, run, channel, column, dw[k])
                     column += width
 
 
-@njit(nogil=True)
+@inner
 def _gradient_run(
     zero: Any,
     x: Floats,
