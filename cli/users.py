@@ -8,8 +8,8 @@ from typer import Argument, Context, Option, Typer, prompt
 from cli.console import out as console
 from scheduler.access.acting import Role
 
-# A server's changes are its users'. A restore brings its own record. The rest open no database.
-UNRECORDED = {"serve", "demo", "restore", "inspect", "segment", "prune", "prepare", "simulate"}
+# A server's changes are its users'. A backup and its restored copy must hold the same record. The rest store nothing.
+UNRECORDED = {"serve", "demo", "backup", "restore", "inspect", "segment", "prune", "prepare", "simulate"}
 
 app = Typer(help="Accounts, needed only to serve beyond this machine.", no_args_is_help=True, rich_markup_mode=None)
 Name = Annotated[str, Argument(help="What the person signs in as.")]

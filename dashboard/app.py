@@ -35,6 +35,8 @@ from scheduler.settings import read_settings
 STYLE = """<style>
 [data-testid='stMainBlockContainer'] {padding: 4.5rem min(2rem, 4vw) 3rem; max-width: 1500px}
 [data-testid='stPageLink'] :is(span, div, p) {white-space: normal}
+/* Unlike our exports, a table's own download would hand a name that begins with = to a spreadsheet as a formula. */
+[data-testid='stElementToolbarButton']:has([aria-label^='Download as CSV']) {display: none}
 .signed-in {position: absolute; top: -.6rem; right: 0; z-index: 1; white-space: nowrap; font-size: .85rem}
 .signed-in button {padding: 0; border: 0; background: none; color: #2f6b3c; text-decoration: underline}
 </style>"""

@@ -16,7 +16,7 @@ def all_accounts(conn: Connection) -> dict[str, str]:
     return {row.name: row.role for row in conn.execute(select(AccountRow).order_by(AccountRow.key))}
 
 
-def find_account(conn: Connection, key: str) -> Row[Any] | None:
+def find_account(conn: Connection, key: str) -> Row[*tuple[Any, ...]] | None:
     return conn.execute(select(AccountRow).where(AccountRow.key == key)).first()
 
 
@@ -37,7 +37,7 @@ def add_login(conn: Connection, digest: str, account_id: int, until: datetime) -
     conn.execute(insert(LoginRow).values(digest=digest, account_id=account_id, until=until))
 
 
-def logged_in(conn: Connection, digest: str) -> Row[Any] | None:
+def logged_in(conn: Connection, digest: str) -> Row[*tuple[Any, ...]] | None:
     """The account's name and role."""
     query = select(AccountRow.name, AccountRow.role).join(LoginRow)
     return conn.execute(query.where(LoginRow.digest == digest, LoginRow.until > utc_now())).first()

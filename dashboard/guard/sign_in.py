@@ -33,13 +33,13 @@ def login_route(farm: Farm) -> Route:
 
     async def answer(request: Request) -> Response:
         token = request.cookies.get(COOKIE, "")
-        is_in = token and await to_thread.run_sync(logins.signed_in, farm, token)
+        who = await to_thread.run_sync(logins.signed_in, farm, token)
         if request.method != "POST":
-            return _onward(request) if is_in else login_page()
+            return _onward(request) if who else login_page()
         form = dict(parse_qsl((await request.body()).decode(errors="replace")))
         if "sign_out" not in form:
             return await attempt(request, form.get("name", ""), form.get("password", ""))
-        if is_in:
+        if who:
             await to_thread.run_sync(logins.sign_out, farm, token)
         (response := RedirectResponse(LOGIN, 303)).delete_cookie(COOKIE, **_flags(request))
         return response

@@ -6,6 +6,7 @@ from contextlib import suppress
 from anyio import move_on_after
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import Message, Receive, Send
+from streamlit.proto.AuthRedirect_pb2 import AuthRedirect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from dashboard.guard.sign_in import LOGIN
@@ -43,7 +44,7 @@ class WatchedSocket:
 
     async def _end(self, *, to_sign_in: bool) -> Message:
         if to_sign_in:
-            leave = ForwardMsg(auth_redirect={"url": LOGIN})
+            leave = ForwardMsg(auth_redirect=AuthRedirect(url=LOGIN))
             await self.send({"type": "websocket.send", "bytes": leave.SerializeToString()})
         self.ended = True
         with suppress(OSError):

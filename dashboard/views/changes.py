@@ -30,6 +30,6 @@ def show(farm: Farm) -> None:
     if (found := data.ask(farm, accounts.changes, LISTED, wanted.replace("\0", "").strip())).empty:
         st.write("No change mentions that." if wanted else "Nobody has changed anything yet.")
         return
-    st.dataframe(found, column_config=COLUMNS, hide_index=True, height=min(600, 35 * len(found) + 38))
     latest = f"These are the latest {LISTED:,}. " * (len(found) == LISTED)
     st.caption(f"{latest}Figures are metric. Tap a line twice to read it whole.")
+    st.dataframe(found, column_config=COLUMNS, hide_index=True, height=min(600, 35 * len(found) + 38))

@@ -82,7 +82,7 @@ def require_account(farm: Farm, why: str) -> None:
         raise PomariumError(f"{file}: {error}") from error
 
 
-def _named(conn: Connection, name: str) -> Row[Any]:
+def _named(conn: Connection, name: str) -> Row[*tuple[Any, ...]]:
     if (account := accounts.find_account(conn, key_of(name))) is None:
         raise PomariumError(f"There is no account called {name}. `pomarium user list` shows those that there are.")
     return account

@@ -52,7 +52,7 @@ def test_a_failed_upload_shows_its_cause_until_it_is_dismissed(page, start, tmp_
 
 
 def test_of_two_scans_with_one_name_the_chosen_one_is_removed(page, start, farm):
-    orchard = Orchard(farm, length=6)
+    orchard = Orchard(farm)
     both = [orchard.scan(), orchard.scan()]
     with writing(farm.database) as conn:
         captures.update_captures(conn, both, name="row.laz")
@@ -61,7 +61,7 @@ def test_of_two_scans_with_one_name_the_chosen_one_is_removed(page, start, farm)
 
     page.get_by_role("combobox", name=re.compile("Scan$")).click()
     page.get_by_role("option", name="2. row.laz,").click()
-    page.wait_for_url("**scan=2")
+    expect(page.locator(".st-key-anew_2")).to_be_visible()
     page.get_by_role("button", name="Remove").click()
     page.locator(".st-key-remove_2 button").click()
 
@@ -78,7 +78,7 @@ def test_a_users_names_stay_text_in_captions_tooltips_and_messages(page, start, 
     expect(page.locator(".deck-tooltip")).to_contain_text(f"Tree {TAGGED}")
     tap(page)
 
-    caption = page.get_by_test_id("stCaptionContainer").filter(has_text="position")
+    caption = page.get_by_test_id("stCaptionContainer").filter(has_text="row 1, position 2")
     assert caption.inner_text().replace("\u2060", "").startswith(AWKWARD)
     assert page.get_by_role("heading").first.inner_text().replace("\u2060", "") == f"Tree {TAGGED}"
     expect(caption.locator("a:not([href='#photos']), em, b")).to_have_count(0)
