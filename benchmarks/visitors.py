@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import urlencode
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -70,9 +71,13 @@ class Visitor:
 
     async def browse(self, addresses: list[str], until_s: float) -> None:
         rng, url = random.Random(self.name), f"ws://{HOST}:{self.port}/_stcore/stream"
-        options = {"additional_headers": {"Cookie": self.cookie}, "max_size": None, "proxy": None}
-        async with connect(url, open_timeout=PATIENCE_S, **options) as socket:  # type: ignore[arg-type]
-            listener, wait_s = asyncio.create_task(self._listen(socket)), rng.uniform(0, sum(READING_S) / 2)
+        options: dict[str, Any] = {
+            "additional_headers": {"Cookie": self.cookie},
+            "max_size": None,
+            "ping_interval": None,
+        }
+        async with connect(url, proxy=None, open_timeout=PATIENCE_S, **options) as socket, asyncio.TaskGroup() as group:
+            listener, wait_s = group.create_task(self._listen(socket)), rng.uniform(0, sum(READING_S) / 2)
             while time.monotonic() + wait_s < until_s:
                 await asyncio.sleep(wait_s)
                 others = [each for each in addresses if each.partition("?")[0] != self.state.get("page_name")]

@@ -13,7 +13,7 @@ from tests.plans.conftest import AFTER
 FIRST_DEAD_BOX = {"x": 158, "y": 52}  # The table is drawn on a canvas.
 
 
-def click_limb(page, colour, words):
+def click_limb(page, colour, words):  # noqa: F811
     point_at_limb(page, colour, words)
     tap(page)
 
