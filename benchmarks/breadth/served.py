@@ -69,4 +69,4 @@ def time_webhook(port: int) -> Iterator[tuple[str, float]]:
         return time.perf_counter() - start
 
     yield "a delivery", median(answer_s("/uplinks", uplink()) for _ in range(DELIVERIES))
-    yield "the health check, which stores nothing", median(answer_s("/healthz", None) for _ in range(DELIVERIES))
+    yield "the health check, which stores nothing", median(answer_s("/_stcore/health", None) for _ in range(DELIVERIES))
