@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import inspect, learn, pictures, prune, records, scores, segment, serve, simulate, train, weights
+from cli import backups, inspect, learn, pictures, prune, records, scores, segment, serve, simulate, train, weights
 from cli.console import err
 from engine.errors import PomariumError
 
@@ -31,6 +31,8 @@ app.command()(weights.weights)
 app.command()(scores.rescore)
 app.command()(learn.learn)
 app.command()(learn.roll_back)
+app.command()(backups.backup)
+app.command()(backups.restore)
 app.command()(inspect.inspect)
 app.command()(segment.segment)
 app.command()(prune.prune)
@@ -48,4 +50,11 @@ def main() -> None:
         sys.exit(1)
     except OSError as error:  # such as a full disk, or a folder that may not be written to
         err.print(f"{error.filename or 'pomarium'}: {error.strerror or error}.")
+        sys.exit(1)
+    except Exception as error:
+        from db.outages import outage
+
+        if not (cause := outage(error)):
+            raise
+        err.print(f"pomarium: {cause}. Nothing is half stored; run this again once that is put right.")
         sys.exit(1)

@@ -50,7 +50,7 @@ def prunings_of(conn: Connection, tree_ids: Iterable[int] | None = None) -> pd.D
     """Those of some trees, and of all whole blocks. Columns: id, block_id, tree_id, day, crew, removed_share."""
     names = "id", "block_id", "tree_id", "day", "crew", "removed_share"
     wanted = [or_(PruningRow.tree_id.is_(None), own) for own in of_trees(PruningRow.tree_id, tree_ids)]
-    return read(conn, select(*(getattr(PruningRow, name) for name in names)).where(*wanted))
+    return read(conn, select(*(getattr(PruningRow, name) for name in names)).where(*wanted).order_by(PruningRow.id))
 
 
 def scanned(conn: Connection) -> pd.DataFrame:
@@ -87,7 +87,8 @@ def listed(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
     figures = (getattr(ComparisonRow, name) for name in ("removed_share", "rule_score", *COUNTS))
     query = select(AuditRow, *figures, TreeRow.block_id, TreeRow.name, TreeRow.row, TreeRow.position)
     query = query.join(ComparisonRow, ComparisonRow.key == AuditRow.key).join(TreeRow, TreeRow.id == AuditRow.tree_id)
-    return read(conn, query.where(among(TreeRow.block_id, block_ids)).order_by(AuditRow.after_day)).set_index("id")
+    query = query.where(among(TreeRow.block_id, block_ids))
+    return read(conn, query.order_by(AuditRow.after_day, AuditRow.tree_id, AuditRow.id)).set_index("id")
 
 
 def found_cuts(conn: Connection, key: str) -> list[Any]:

@@ -5,12 +5,13 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import JSON, Connection, Float, and_, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Float, and_, delete, exists, func, insert, select, update
 
 from db.connect import utc_now
 from db.frames import among, insert_rows, read, update_rows
 from db.models.captures import CaptureRow, FixRow, FruitRow, SightingRow
 from db.models.orchard import BlockRow, TreeRow
+from db.models.types import Json
 
 VISIT = (CaptureRow.day, CaptureRow.stage, CaptureRow.source, CaptureRow.withdrawn)
 OF_TREE = and_(FruitRow.capture_id == SightingRow.capture_id, FruitRow.tree_number == SightingRow.number)
@@ -43,7 +44,8 @@ def delete_capture(conn: Connection, capture_id: int) -> None:
     )
     fixed = select(FixRow.tree_id, TreeRow.block_id).join(TreeRow).where(FixRow.capture_id == capture_id)
     for tree_id, block_id in conn.execute(fixed).all():
-        if heir := conn.scalar(others.where(TreeRow.block_id == block_id).order_by(TreeRow.id != tree_id).limit(1)):
+        heirs = others.where(TreeRow.block_id == block_id).order_by(TreeRow.id != tree_id, CaptureRow.id)
+        if heir := conn.scalar(heirs.limit(1)):
             twin = FixRow.__table__.alias()
             free = ~exists().where(twin.c.tree_id == tree_id, twin.c.capture_id == heir)
             conn.execute(
@@ -61,7 +63,7 @@ def find_captures(conn: Connection, capture_ids: Iterable[int] | None = None, /,
 
 def listed(conn: Connection, sha256: str | None = None) -> pd.DataFrame:
     """Newest first, indexed by id, with the table's plain columns and the name of its `block`."""
-    plain = [column for column in CaptureRow.__table__.c if not isinstance(column.type, JSON)]
+    plain = [column for column in CaptureRow.__table__.c if not isinstance(column.type, Json)]
     query = select(*plain, BlockRow.name.label("block")).outerjoin(BlockRow).order_by(CaptureRow.id.desc())
     return read(conn, query.where(*[CaptureRow.sha256 == sha256] * bool(sha256))).set_index("id")
 
@@ -90,7 +92,7 @@ def middles_m(conn: Connection, capture_ids: Iterable[int]) -> pd.DataFrame:
     """The mean east_m and north_m of each one's trees, indexed by capture."""
     means = (func.avg(column, type_=Float).label(column.key) for column in (SightingRow.east_m, SightingRow.north_m))
     query = select(SightingRow.capture_id, *means).where(among(SightingRow.capture_id, capture_ids))
-    return read(conn, query.group_by(SightingRow.capture_id)).set_index("capture_id")
+    return read(conn, query.group_by(SightingRow.capture_id)).set_index("capture_id").sort_index()
 
 
 def link(conn: Connection, links: pd.DataFrame) -> None:
@@ -124,7 +126,7 @@ def blocks_seen(conn: Connection, capture_id: int) -> dict[str, int]:
     """How many of its trees stand in each block, most first."""
     query = select(BlockRow.name, func.count()).select_from(SightingRow).join(TreeRow).join(BlockRow)
     query = query.where(SightingRow.capture_id == capture_id, SightingRow.number.is_not(None)).group_by(BlockRow.name)
-    return {name: count for name, count in conn.execute(query.order_by(func.count().desc()))}  # noqa: C416
+    return {name: count for name, count in conn.execute(query.order_by(func.count().desc(), BlockRow.name))}  # noqa: C416
 
 
 def evidence(conn: Connection, tree_ids: Iterable[int], day: date | None) -> tuple[pd.DataFrame, ...]:
@@ -132,12 +134,13 @@ def evidence(conn: Connection, tree_ids: Iterable[int], day: date | None) -> tup
     wanted = list(tree_ids)
     place = FruitRow.east_m, FruitRow.north_m, FruitRow.up_m
     queries = (
-        select(SightingRow, *VISIT).join(CaptureRow),
-        select(FixRow, *VISIT).join(CaptureRow),
+        select(SightingRow, *VISIT).join(CaptureRow).order_by(SightingRow.tree_id, SightingRow.id),
+        select(FixRow, *VISIT).join(CaptureRow).order_by(FixRow.tree_id, FixRow.capture_id),
         select(SightingRow.id.label("sighting"), *place, FruitRow.diameter_mm)
         .select_from(SightingRow)
         .join(CaptureRow)
-        .join(FruitRow, OF_TREE),
+        .join(FruitRow, OF_TREE)
+        .order_by(SightingRow.tree_id, SightingRow.id, FruitRow.number),
     )
     dated = [CaptureRow.day == day] * (day is not None)
     return tuple(
@@ -153,7 +156,8 @@ def file_places(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
 
 
 def fruit_sizes_mm(conn: Connection, capture_id: int) -> list[float]:
-    return list(conn.scalars(select(FruitRow.diameter_mm).where(FruitRow.capture_id == capture_id)))
+    query = select(FruitRow.diameter_mm).where(FruitRow.capture_id == capture_id)
+    return list(conn.scalars(query.order_by(FruitRow.number)))
 
 
 def unowned_fruit(conn: Connection, block_ids: Iterable[int], first: date, last: date) -> int:

@@ -1,6 +1,7 @@
-"""Open the database, bringing its tables up to date."""
+"""Connect to SQLite or PostgreSQL, and write to either."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -8,36 +9,54 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from alembic import command
 from alembic.config import Config
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
 
 BUSY_TIMEOUT_S = 60
+POOL: dict[str, Any] = {"poolclass": QueuePool, "pool_size": 8, "max_overflow": 40}  # Each open page may hold two.
+MIGRATIONS = Path(__file__).with_name("migrations")
+# A commit is on the disk when it returns, on macOS too. A log that a long backup let grow shrinks again.
+PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", f"journal_size_limit={64 << 20}")
 
-sqlite3.register_adapter(np.int64, int)  # Ids come out of DataFrames, and would be sent as bytes that match nothing.
+for scalar, plain in (np.int64, int), (np.int32, int), (np.uint32, int), (np.float32, float):
+    sqlite3.register_adapter(scalar, plain)  # They come out of DataFrames, and would be sent as bytes.
 
 
-def open_database(url: str | URL) -> Engine:
-    database = create_engine(url)
-    if database.dialect.name == "sqlite":
-        event.listen(database, "connect", _set_up_sqlite)
-        event.listen(database, "begin", _begin_on_sqlite)
-    with writing(database) as conn:
-        command.upgrade(migration_config(conn), "head")
+def connect(url: str | URL) -> Engine:
+    """Its tables are left as they are. See `db.migrating`."""
+    url = make_url(url)
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        from db.postgres import postgres_engine  # Its driver takes 0.1 s to load.
+
+        return postgres_engine(url, BUSY_TIMEOUT_S, **POOL)
+    if url.get_backend_name() != "sqlite":
+        raise ArgumentError("the address must start with postgresql:// or sqlite://")
+    database = create_engine(url, **POOL)
+    event.listen(database, "connect", _set_up_sqlite)
+    event.listen(database, "begin", _begin_on_sqlite)
     return database
 
 
-def migration_config(conn: Connection) -> Config:
+def migration_config(conn: Connection | None) -> Config:
     config = Config(attributes={"connection": conn})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
 @contextmanager
 def writing(database: Engine) -> Iterator[Connection]:
-    """One transaction. On SQLite it takes the write lock first, so what it reads cannot go stale."""
+    """One transaction. It takes the database's one write lock first, so what it reads cannot go stale."""
     with database.execution_options(writes=True).begin() as conn:
+        if not is_sqlite(conn):
+            from db.postgres import take_write_lock
+
+            take_write_lock(conn)
         yield conn
+
+
+def is_sqlite(conn: Connection | Engine) -> bool:
+    return conn.dialect.name == "sqlite"
 
 
 def utc_now() -> datetime:
@@ -45,11 +64,20 @@ def utc_now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
+def later_than(last_s: float | None) -> float:
+    """A stamp for a change: now, unless the clock has been set back."""
+    return max(time.time(), (last_s or 0) + 0.001)
+
+
 def _set_up_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # The driver would begin transactions late, and never for a migration.
-    for pragma in (f"busy_timeout={1000 * BUSY_TIMEOUT_S}", "journal_mode=WAL", "foreign_keys=ON"):
+    for pragma in (f"busy_timeout={1000 * BUSY_TIMEOUT_S}", *PRAGMAS):
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _begin_on_sqlite(conn: Connection) -> None:
-    conn.exec_driver_sql("BEGIN IMMEDIATE" if conn.get_execution_options().get("writes") else "BEGIN")
+    options = conn.get_execution_options()
+    if options.get("unlinked"):
+        conn.detach()  # No one else may get it from the pool.
+        conn.exec_driver_sql("PRAGMA foreign_keys=OFF")
+    conn.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writes") else "BEGIN")

@@ -12,7 +12,7 @@ from db.frames import among, insert_rows, read
 from db.models.captures import CountRow
 from db.models.crop import ChosenTreeRow, CropSettingsRow, HandCountRow
 from db.models.orchard import TreeRow
-from db.surveys import FIGURES
+from db.surveys import FIGURES, IN_ORDER
 
 
 def hand_counts(conn: Connection) -> pd.DataFrame:
@@ -34,12 +34,13 @@ def change_hand_counts(conn: Connection, old: pd.DataFrame, new: pd.DataFrame) -
 
 def counts_of_trees(conn: Connection, tree_ids: Iterable[int]) -> pd.DataFrame:
     """In every survey that counted them."""
-    return read(conn, select(*FIGURES).where(among(CountRow.tree_id, tree_ids), CountRow.count.is_not(None)))
+    query = select(*FIGURES).where(among(CountRow.tree_id, tree_ids), CountRow.count.is_not(None))
+    return read(conn, query.order_by(CountRow.tree_id, CountRow.survey_id))
 
 
 def trunks_in(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
     """Columns: survey_id, tree_id, trunk_diameter_mm."""
-    query = select(CountRow.survey_id, CountRow.tree_id, CountRow.trunk_diameter_mm)
+    query = select(CountRow.survey_id, CountRow.tree_id, CountRow.trunk_diameter_mm).order_by(*IN_ORDER)
     return read(conn, query.where(among(CountRow.survey_id, survey_ids), CountRow.trunk_diameter_mm.is_not(None)))
 
 
@@ -48,18 +49,19 @@ def trunk_means(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
     means = (func.avg(each, type_=Float).label(each.name) for each in (CountRow.height_m, CountRow.trunk_diameter_mm))
     counts = func.count(CountRow.height_m).label("trees"), func.count(CountRow.trunk_diameter_mm).label("measured")
     query = select(CountRow.survey_id, *counts, *means).where(among(CountRow.survey_id, survey_ids))
-    return read(conn, query.group_by(CountRow.survey_id)).set_index("survey_id")
+    return read(conn, query.group_by(CountRow.survey_id)).set_index("survey_id").sort_index()
 
 
 def sizes_in(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
     """Columns: survey_id, tree_id, sizes_mm."""
-    query = select(CountRow.survey_id, CountRow.tree_id, CountRow.sizes_mm)
+    query = select(CountRow.survey_id, CountRow.tree_id, CountRow.sizes_mm).order_by(*IN_ORDER)
     return read(conn, query.where(among(CountRow.survey_id, survey_ids), CountRow.sizes_mm.is_not(None)))
 
 
 def chosen_trees(conn: Connection, block_id: int, first: date, last: date) -> pd.DataFrame:
     """For the surveys from one day to another, indexed by tree. Columns: day, seed, among."""
     query = select(ChosenTreeRow).join(TreeRow).where(TreeRow.block_id == block_id)
+    query = query.order_by(ChosenTreeRow.tree_id, ChosenTreeRow.day)
     return read(conn, query.where(ChosenTreeRow.day.between(first, last))).set_index("tree_id")
 
 

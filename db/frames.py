@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from sqlalchemy import Boolean, Connection, Float, Integer, Select, String, bindparam, insert, update
 
 from db.models.base import Base
+from db.models.types import Text
 
-KINDS = ((Boolean, "bool"), (Integer, "Int64"), (Float, "float64"), (String, "str"))
+KINDS = ((Boolean, "bool"), (Integer, "Int64"), (Float, "float64"), (String, "str"), (Text, "str"))
 
 
 def read(conn: Connection, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
-    """Each column has its own type, even with no rows, or nothing but NULL."""
+    """Each column has its own type, even with no rows, or nothing but NULL.
+
+    Give the query a full order wherever that could show: the two databases each have their own otherwise.
+    """
     with conn.execute(query) as result:  # The driver's own tuples: SQLAlchemy's rows take three times as long.
         names, rows = list(result.keys()), result.cursor.fetchall()
     values = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(names)).reshape(-1, len(names)).T

@@ -29,7 +29,7 @@ def placed_channels(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
         .outerjoin(TreeRow, TreeRow.id == row.tree_id)
         .outerjoin(ChannelRow, ChannelRow.sensor_id == row.sensor_id)
     )
-    return read(conn, query.where(among(block_id, block_ids)))
+    return read(conn, query.where(among(block_id, block_ids)).order_by(row.id, ChannelRow.quantity))
 
 
 def pulse(conn: Connection) -> tuple[int | None, ...]:

@@ -51,6 +51,7 @@ def enqueue(
 def ask_for(conn: Connection, kind: str, title: str, payload: dict[str, Any]) -> int:
     """Queue the one quick job of a kind. One that is under way may have missed the cause, so another will follow it."""
     asked = update(JobRow).where(JobRow.key == kind, JobRow.status.in_(OPEN))
+    asked = asked.where(or_(JobRow.status == Status.WAITING, ~_unleased()))  # One that was cut off is replaced.
     asked = asked.values(again=JobRow.status == Status.RUNNING, payload=payload)
     return conn.scalar(asked.returning(JobRow.id)) or enqueue(conn, kind, kind, title, payload, lane=Lane.QUICK)
 
@@ -61,10 +62,10 @@ def claim(conn: Connection, job_id: int | None = None, lane: Lane | None = None)
     free = select(JobRow.id).where(JobRow.status.in_(OPEN), _unleased())
     free = free if job_id is None else free.where(JobRow.id == job_id)
     free = free if lane is None else free.where(JobRow.lane == lane)
-    chosen = free.order_by(JobRow.priority, JobRow.id).limit(1).with_for_update(skip_locked=True)
+    chosen = free.order_by(JobRow.priority, JobRow.id).limit(1)
     taken = update(JobRow).where(JobRow.id == chosen.scalar_subquery())
     taken = taken.values(status=Status.RUNNING, attempts=JobRow.attempts + 1, progress=0, lease_until=now + LEASE)
-    row = conn.execute(taken.values(again=False).returning(*COLUMNS)).first()
+    row = conn.execute(taken.values(again=False, message=None).returning(*COLUMNS)).first()
     return Job(*row) if row else None
 
 
@@ -76,9 +77,20 @@ def renew(conn: Connection, job: Job, progress: float | None = None) -> bool:
     return _change(conn, job, progress=JobRow.progress if progress is None else progress, lease_until=utc_now() + LEASE)
 
 
-def release(conn: Connection, job: Job) -> bool:
-    """Hand a job back, as on a clean shutdown. The attempt does not count against it."""
-    return _change(conn, job, status=Status.WAITING, attempts=job.attempts - 1, progress=0, lease_until=None)
+def release(conn: Connection, job: Job, why: str | None = None) -> bool:
+    """Hand a job back, as on a clean shutdown or a full disk. The attempt does not count against it."""
+    waiting = {"status": Status.WAITING, "progress": 0, "lease_until": None}
+    return _change(conn, job, **waiting, attempts=job.attempts - 1, message=why)
+
+
+def leased(conn: Connection) -> list[Job]:
+    query = select(*COLUMNS).where(JobRow.status == Status.RUNNING, JobRow.lease_until.is_not(None))
+    return [Job(*row) for row in conn.execute(query)]
+
+
+def end_lease(conn: Connection, job: Job) -> None:
+    """Its worker is known to be dead."""
+    _change(conn, job, lease_until=None)
 
 
 def finish(conn: Connection, job: Job, failure: str | None = None) -> bool:
@@ -110,6 +122,10 @@ def _one(conn: Connection, where: ColumnElement[bool]) -> Job | None:
 
 def has_key(conn: Connection, key: str) -> bool:
     return conn.scalar(select(JobRow.id).where(JobRow.key == key)) is not None
+
+
+def is_unfinished(conn: Connection, key: str) -> bool:
+    return conn.scalar(select(JobRow.id).where(JobRow.key == key, JobRow.status != Status.DONE)) is not None
 
 
 def open_of_kind(conn: Connection, kind: str) -> dict[int, str]:

@@ -41,7 +41,7 @@ def finished(conn: Connection, tree_ids: Iterable[int] | None = None) -> pd.Data
     """
     own = PruningRow.id, PruningRow.block_id, PruningRow.tree_id, PruningRow.day, StandingRow.score, StandingRow.end_s
     wanted = [or_(PruningRow.tree_id.is_(None), of_tree) for of_tree in of_trees(PruningRow.tree_id, tree_ids)]
-    return read(conn, select(*own).join(StandingRow).where(FINISHED, *wanted))
+    return read(conn, select(*own).join(StandingRow).where(FINISHED, *wanted).order_by(PruningRow.id))
 
 
 def outcomes(conn: Connection, pruning_ids: Iterable[int]) -> pd.DataFrame:
@@ -49,4 +49,5 @@ def outcomes(conn: Connection, pruning_ids: Iterable[int]) -> pd.DataFrame:
     valid = select(func.count()).where(ScoreRow.pruning_id == PruningRow.id, ScoreRow.valid).scalar_subquery()
     told = StandingRow.verdict.label("verdict"), StandingRow.season.label("season"), StandingRow.score
     query = select(PruningRow.id, PruningRow.judgement, *told, FINISHED.label("finished"), valid.label("valid_days"))
-    return read(conn, query.outerjoin(StandingRow).where(among(PruningRow.id, pruning_ids))).set_index("id")
+    query = query.outerjoin(StandingRow).where(among(PruningRow.id, pruning_ids))
+    return read(conn, query.order_by(PruningRow.id)).set_index("id")

@@ -1,6 +1,5 @@
 """Queries on pruning plans, their rules and people's marks."""
 
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +7,7 @@ import pandas as pd
 from sqlalchemy import Connection, Float, Select, delete, exists, func, insert, or_, select, update
 from sqlalchemy.orm import aliased
 
+from db.connect import later_than
 from db.frames import among, insert_rows, read, records
 from db.models.captures import CaptureRow, FixRow, SightingRow, Source
 from db.models.orchard import BlockRow, TreeRow
@@ -38,6 +38,7 @@ def _views(tree_ids: Iterable[int] | None, *columns: Any) -> Select[*tuple[Any, 
         .outerjoin(PlanRow, (PlanRow.sighting_id == SightingRow.id) & (PlanRow.system == BlockRow.system))
         .where(SightingRow.number.is_not(None), ~SightingRow.gone, ~HEIR.removed, BlockRow.system.is_not(None))
         .where(CaptureRow.source == Source.SCAN, ~CaptureRow.withdrawn, ~felled.exists())
+        .order_by(SightingRow.id)
     )
     if tree_ids is None:
         return query
@@ -79,12 +80,12 @@ def numbering(conn: Connection, capture_ids: Iterable[int]) -> pd.DataFrame:
     query = select(SightingRow.capture_id, TreeRow.row, *rising).join(TreeRow)
     query = query.where(among(SightingRow.capture_id, capture_ids), SightingRow.number.is_not(None))
     query = query.where(TreeRow.position.is_not(None)).group_by(SightingRow.capture_id, TreeRow.row)
-    return read(conn, query.having(func.count() > 1)).set_index(["capture_id", "row"])
+    return read(conn, query.having(func.count() > 1)).set_index(["capture_id", "row"]).sort_index()
 
 
 def cut_rows(conn: Connection, sighting_ids: Iterable[int]) -> "pd.Series[Any]":
     query = select(PlanRow.sighting_id, PlanRow.cut_rows).where(among(PlanRow.sighting_id, sighting_ids))
-    return read(conn, query).set_index("sighting_id").cut_rows
+    return read(conn, query).set_index("sighting_id").cut_rows.sort_index()
 
 
 def pulse(conn: Connection) -> float | None:
@@ -95,14 +96,14 @@ def pulse(conn: Connection) -> float | None:
 def replace_tracings(conn: Connection, rows: pd.DataFrame) -> None:
     """`rows` is indexed by sighting."""
     conn.execute(delete(PlanRow).where(among(PlanRow.sighting_id, rows.index)))
-    insert_rows(conn, PlanRow, rows.assign(sighting_id=rows.index, changed_s=time.time()))
+    insert_rows(conn, PlanRow, rows.assign(sighting_id=rows.index, changed_s=later_than(pulse(conn))))
 
 
 def store_plan(conn: Connection, skeleton: str, sighting_id: int, figures: dict[str, Any]) -> None:
     """Nothing is stored if the tree has been traced again since."""
     values = records(pd.DataFrame([figures]).filter(PlanRow.__table__.columns.keys()))[0]
     same = PlanRow.sighting_id == sighting_id, PlanRow.skeleton == skeleton
-    conn.execute(update(PlanRow).where(*same).values(**values, changed_s=time.time()))
+    conn.execute(update(PlanRow).where(*same).values(**values, changed_s=later_than(pulse(conn))))
 
 
 def skeletons_in_use(conn: Connection, capture_id: int) -> list[str]:
@@ -121,7 +122,7 @@ def all_rules(conn: Connection) -> pd.DataFrame:
     """Indexed by block, for the system that it has now. Columns: system, lat, changes, wording."""
     own = (RulesRow.block_id == BlockRow.id) & (RulesRow.system == BlockRow.system)
     query = select(BlockRow.id, BlockRow.system, BlockRow.lat, RulesRow.changes, RulesRow.wording)
-    return read(conn, query.outerjoin(RulesRow, own).where(BlockRow.system.is_not(None))).set_index("id")
+    return read(conn, query.outerjoin(RulesRow, own).where(BlockRow.system.is_not(None))).set_index("id").sort_index()
 
 
 def put_rules(conn: Connection, block_id: int, system: str, **values: Any) -> None:

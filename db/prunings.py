@@ -29,7 +29,7 @@ def of_blocks(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
 def _standing(*names: str) -> Select[*tuple[Any, ...]]:
     own = PruningRow.id, BLOCK_ID.label("block_id"), PruningRow.tree_id, TreeRow.name.label("tree"), PruningRow.day
     query = with_trees(*own, PruningRow.crew, PruningRow.judgement, *(getattr(StandingRow, x).label(x) for x in names))
-    return query.outerjoin(StandingRow, StandingRow.pruning_id == PruningRow.id)
+    return query.outerjoin(StandingRow, StandingRow.pruning_id == PruningRow.id).order_by(PruningRow.id)
 
 
 def listed(conn: Connection, tree_id: int | None = None) -> pd.DataFrame:

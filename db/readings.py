@@ -9,12 +9,21 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from db.connect import is_sqlite
 from db.frames import among, read
 from db.models.sensors import ArrivalRow, ChannelRow, ReadingRow
 
-# These go straight to the driver, which is three times as quick.
-ADD = "INSERT INTO readings (channel_id, time_s, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-REMOVE = "DELETE FROM readings WHERE channel_id = ? AND time_s = ? AND value = ?"
+# These go straight to the driver, which is three times as quick. PostgreSQL takes a whole run in one statement.
+ADD = {
+    "sqlite": "INSERT INTO readings (channel_id, time_s, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+    "postgresql": "INSERT INTO readings (channel_id, time_s, value) "
+    "SELECT %s, * FROM unnest(%s::bigint[], %s::float8[]) ON CONFLICT DO NOTHING",
+}
+REMOVE = {
+    "sqlite": "DELETE FROM readings WHERE channel_id = ? AND time_s = ? AND value = ?",
+    "postgresql": "DELETE FROM readings WHERE channel_id = %s "
+    "AND (time_s, value) IN (SELECT * FROM unnest(%s::bigint[], %s::float8[]))",
+}
 
 
 class Run(NamedTuple):
@@ -42,10 +51,14 @@ def remove(conn: Connection, run: Run) -> int:
     return _for_each(conn, REMOVE, run)
 
 
-def _for_each(conn: Connection, statement: str, run: Run) -> int:
-    statement = statement if conn.dialect.paramstyle == "qmark" else statement.replace("?", "%s")
-    rows = list(zip(repeat(int(run.channel_id)), run.time_s.tolist(), run.value.tolist()))
-    return conn.exec_driver_sql(statement, rows).rowcount if rows else 0
+def _for_each(conn: Connection, statements: dict[str, str], run: Run) -> int:
+    if not len(run.time_s):
+        return 0
+    channel_id, cells = int(run.channel_id), (run.time_s.tolist(), (run.value + 0.0).tolist())  # -0 is 0
+    if is_sqlite(conn):
+        return conn.exec_driver_sql(statements["sqlite"], list(zip(repeat(channel_id), *cells))).rowcount
+    arrays = (f"{{{','.join(map(repr, each))}}}" for each in cells)
+    return conn.exec_driver_sql(statements["postgresql"], (channel_id, *arrays)).rowcount
 
 
 def note_changes(conn: Connection, changes: Iterable[Change]) -> None:
@@ -63,9 +76,9 @@ def note_changes(conn: Connection, changes: Iterable[Change]) -> None:
 
 def between(conn: Connection, channel_id: int, first_s: int, last_s: int) -> Run:
     """Both ends included."""
-    mark = "?" if conn.dialect.paramstyle == "qmark" else "%s"
+    mark = "?" if is_sqlite(conn) else "%s"
     query = f"SELECT time_s, value FROM readings WHERE channel_id = {mark} AND time_s BETWEEN {mark} AND {mark}"
-    with conn.exec_driver_sql(f"{query} ORDER BY time_s", (int(channel_id), int(first_s), int(last_s))) as result:
+    with conn.exec_driver_sql(f"{query} ORDER BY 1, 2", (int(channel_id), int(first_s), int(last_s))) as result:
         cells = np.fromiter(chain.from_iterable(result.cursor.fetchall()), np.float64)
     return Run(channel_id, cells[::2].astype(np.int64), cells[1::2])
 
@@ -100,4 +113,5 @@ def hours_by_day(conn: Connection, channel_ids: Iterable[int], first_s: int, las
     since_s = ReadingRow.time_s - first_s
     figures = (since_s // 86_400).label("day"), func.count((since_s // 3600).distinct()).label("hours")
     query = select(ReadingRow.channel_id, *figures).where(among(ReadingRow.channel_id, channel_ids))
-    return read(conn, query.where(ReadingRow.time_s.between(first_s, last_s)).group_by(ReadingRow.channel_id, "day"))
+    query = query.where(ReadingRow.time_s.between(first_s, last_s))
+    return read(conn, query.group_by(ReadingRow.channel_id, "day").order_by(ReadingRow.channel_id, "day"))

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
+from db.connect import later_than
 from db.frames import among, read
 from db.models.orchard import BlockRow, TreeRow
 from db.models.prunings import PruningRow, ScoreRow, StandingRow
@@ -44,7 +45,7 @@ def forget(conn: Connection, pruning_ids: Sequence[int]) -> None:
 
 def store(conn: Connection, results: dict[int, Rescored]) -> None:
     """A pruning that was deleted while it was being scored is left out."""
-    present = select(PruningRow.id).where(among(PruningRow.id, results)).with_for_update(read=True)
+    present = select(PruningRow.id).where(among(PruningRow.id, results))
     if not (results := {key: results[key] for key in conn.scalars(present)}):
         return
     afresh = (key for key, result in results.items() if result.kept_until is None)
@@ -54,8 +55,9 @@ def store(conn: Connection, results: dict[int, Rescored]) -> None:
         conn.execute(delete(ScoreRow).where(*later), ends)
     if rows := [row | {"pruning_id": key} for key, result in results.items() for row in result.rows]:
         conn.execute(insert(ScoreRow), rows)
+    now = {"scored_s": later_than(conn.scalar(select(func.max(StandingRow.scored_s))))}
     conn.execute(delete(StandingRow).where(among(StandingRow.pruning_id, results)))
-    conn.execute(insert(StandingRow), [result.standing | {"pruning_id": key} for key, result in results.items()])
+    conn.execute(insert(StandingRow), [each.standing | now | {"pruning_id": key} for key, each in results.items()])
 
 
 def pulse(conn: Connection) -> tuple[float | None, int | None]:

@@ -9,6 +9,7 @@ from db.frames import among, read
 from db.models.orchard import BlockRow, TreeRow
 from db.models.sensors import ChannelRow, PlacementRow, SensorRow
 from db.models.sources import SensorAliasRow
+from db.models.types import storable
 
 NAMES_A_QUERY = 5000
 
@@ -20,7 +21,7 @@ def all_sensors(conn: Connection) -> pd.DataFrame:
 
 def find_sensors(conn: Connection, names: Iterable[str]) -> dict[str, int]:
     """The id of each name that a sensor has or had, in whatever letter case."""
-    folded = {name: name.casefold() for name in names}
+    folded = {name: storable(name.casefold()) for name in names}
     wanted, ids = list(set(folded.values())), dict[str, int]()
     for at in range(0, len(wanted), NAMES_A_QUERY):
         for name, key in (SensorAliasRow.folded_name, SensorAliasRow.sensor_id), (SensorRow.folded_name, SensorRow.id):
@@ -84,7 +85,8 @@ def placements(conn: Connection, sensor_ids: Iterable[int] | None = None) -> pd.
     # An outline may have moved its tree to another block.
     query = query.join(BlockRow, BlockRow.id == func.coalesce(TreeRow.block_id, PlacementRow.block_id))
     query = query if sensor_ids is None else query.where(among(PlacementRow.sensor_id, sensor_ids))
-    return read(conn, query.order_by(SensorRow.folded_name, PlacementRow.first_day.nulls_first())).set_index("id")
+    order = SensorRow.folded_name, PlacementRow.first_day.nulls_first(), PlacementRow.id
+    return read(conn, query.order_by(*order)).set_index("id")
 
 
 def replace_placements(conn: Connection, sensor_ids: Iterable[int], rows: list[dict[str, object]]) -> None:

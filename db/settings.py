@@ -11,6 +11,10 @@ def all_settings(conn: Connection) -> dict[str, Any]:
     return {name: value for name, value in conn.execute(select(SettingRow.name, SettingRow.value))}  # noqa: C416
 
 
-def put(conn: Connection, name: str, value: Any) -> None:
+def remove(conn: Connection, name: str) -> None:
     conn.execute(delete(SettingRow).where(SettingRow.name == name))
+
+
+def put(conn: Connection, name: str, value: Any) -> None:
+    remove(conn, name)
     conn.execute(insert(SettingRow).values(name=name, value=value))

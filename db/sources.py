@@ -23,13 +23,20 @@ def finish_source(conn: Connection, source_id: int, added: int | None) -> None:
     conn.execute(update(SourceRow).where(SourceRow.id == source_id).values(added=added))
 
 
-def delete_source(conn: Connection, source_id: int) -> None:
-    conn.execute(delete(SourceRow).where(SourceRow.id == source_id))
+def delete_source(conn: Connection, source_id: int) -> str | None:
+    """Returns its file's SHA-256."""
+    return conn.scalar(delete(SourceRow).where(SourceRow.id == source_id).returning(SourceRow.sha256))
 
 
 def find_sources(conn: Connection, most: int | None = None, /, **wanted: Any) -> pd.DataFrame:
     """Newest first, indexed by id, with the table's columns."""
     return read(conn, select(SourceRow).filter_by(**wanted).order_by(SourceRow.id.desc()).limit(most)).set_index("id")
+
+
+def unfinished(conn: Connection) -> dict[int, str | None]:
+    """The id and SHA-256 of each source that is being stored or taken back, or was when its process ended."""
+    query = select(SourceRow.id, SourceRow.sha256).where(SourceRow.added.is_(None))
+    return {key: sha256 for key, sha256 in conn.execute(query)}  # noqa: C416
 
 
 def last_choices(conn: Connection, sensor_ids: Iterable[int]) -> dict[str, Any]:
@@ -92,7 +99,7 @@ def faults(conn: Connection) -> pd.DataFrame:
     """Uplinks that gave no readings. Columns: device, fault, uplinks, last."""
     figures = func.count().label("uplinks"), func.max(UplinkRow.received_at).label("last")
     query = select(UplinkRow.device, UplinkRow.fault, *figures).where(UplinkRow.fault > "")
-    return read(conn, query.group_by(UplinkRow.device, UplinkRow.fault).order_by(UplinkRow.device))
+    return read(conn, query.group_by(UplinkRow.device, UplinkRow.fault).order_by(UplinkRow.device, UplinkRow.fault))
 
 
 def last_raw(conn: Connection, device: str, fault: str) -> bytes:

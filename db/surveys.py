@@ -14,6 +14,7 @@ from db.models.orchard import TreeRow
 
 VISIT = ["day", "stage", "source", "withdrawn"]
 FIGURES = [column for column in CountRow.__table__.c if column.name != "sizes_mm"]
+IN_ORDER = CountRow.survey_id, CountRow.tree_id
 
 
 def all_surveys(conn: Connection) -> pd.DataFrame:
@@ -75,14 +76,13 @@ def capture_ids(conn: Connection, survey_id: int) -> list[int]:
 
 
 def counts_in(conn: Connection, survey_ids: Iterable[int]) -> pd.DataFrame:
-    return read(conn, select(*FIGURES).where(among(CountRow.survey_id, survey_ids)))
+    return read(conn, select(*FIGURES).where(among(CountRow.survey_id, survey_ids)).order_by(*IN_ORDER))
 
 
 def counts_of(conn: Connection, tree_id: int) -> pd.DataFrame:
     """With `sizes_mm`, and the name of the `file` that had the best view."""
-    return read(
-        conn, select(CountRow, CaptureRow.name.label("file")).join(CaptureRow).where(CountRow.tree_id == tree_id)
-    )
+    query = select(CountRow, CaptureRow.name.label("file")).join(CaptureRow).where(CountRow.tree_id == tree_id)
+    return read(conn, query.order_by(CountRow.survey_id))
 
 
 def ever_missing(conn: Connection) -> pd.DataFrame:
@@ -90,9 +90,10 @@ def ever_missing(conn: Connection) -> pd.DataFrame:
     gone = select(CountRow.tree_id).where(CountRow.status == "missing").correlate(None)
     query = select(CountRow.tree_id, CountRow.survey_id, CountRow.status).join(SurveyRow)
     blank = and_(SurveyRow.source == Source.TABLE, CountRow.status == "unscanned")  # An empty cell says nothing.
-    return read(conn, query.where(CountRow.tree_id.in_(gone), ~blank))
+    return read(conn, query.where(CountRow.tree_id.in_(gone), ~blank).order_by(CountRow.tree_id, CountRow.survey_id))
 
 
 def doubts(conn: Connection) -> pd.DataFrame:
     """Counts that nobody has looked at yet, with their tree's `name`."""
-    return read(conn, select(*FIGURES, TreeRow.name).join(TreeRow).where(CountRow.doubtful))
+    found = read(conn, select(*FIGURES, TreeRow.name).join(TreeRow).where(CountRow.doubtful))
+    return found.sort_values(["survey_id", "tree_id"], ignore_index=True)  # In SQL, it would pass over its index.

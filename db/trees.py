@@ -113,7 +113,7 @@ def unseen(conn: Connection, tree_ids: Iterable[int], *, in_a_place: bool = Fals
 
 def all_tags(conn: Connection) -> pd.DataFrame:
     """Columns: tree_id, tag."""
-    return read(conn, select(TagRow).order_by(TagRow.tag))
+    return read(conn, select(TagRow).order_by(TagRow.tag, TagRow.tree_id))
 
 
 def change_tags(conn: Connection, tree_ids: Sequence[int], add: Iterable[str], remove: Iterable[str]) -> None:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from engine.errors import PomariumError
 from engine.names import Scale, Stage, Up
+from scheduler.disk import scratch
 from scheduler.farm import Farm
 
 EARLIEST = date(1990, 1, 1)
@@ -56,8 +56,8 @@ def check_day(day: date, name: str) -> date:
 def copied_in(farm: Farm, file: BinaryIO) -> Iterator[tuple[Path, str]]:
     """A copy on the farm's own disk, past the system's cache, and its SHA-256. It goes unless it is moved."""
     farm.database.connect().close()  # This makes the folder.
-    with TemporaryDirectory(dir=farm.folder, prefix="arriving-") as scratch:
-        path, digest = Path(scratch) / "file", hashlib.sha256()
+    with scratch(farm.folder, "arriving") as own:
+        path, digest = own / "file", hashlib.sha256()
         with path.open("wb") as copy:
             while chunk := file.read(1 << 20):
                 digest.update(chunk)

@@ -1,18 +1,20 @@
 """Where a farm's records are kept."""
 
 import os
-import shutil
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
+from threading import RLock
 
-from alembic.util import CommandError
 from platformdirs import user_data_path
-from sqlalchemy import URL, Engine
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import Engine
 
-from db.connect import open_database
-from engine.errors import PomariumError
+from scheduler.disk import move_for_good, remove
+
+NEW_FILE = "new-file"  # a note in a scratch folder: the SHA-256 of what was moved from there into the records
+
+_databases: dict["Farm", Engine] = {}
+_opening = RLock()
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,28 @@ class Farm:
 
     @property
     def database(self) -> Engine:
-        return _opened(self)
+        """Opened on first use: brought up to this version, and cleared of what a killed process left half done."""
+        with _opening:
+            if self not in _databases:  # By name, since both work on a Farm.
+                _databases[self] = resolve_name("scheduler.opening:open_records")(self)
+                resolve_name("scheduler.leftovers:clear_up")(self)
+            return _databases[self]
+
+    def close(self) -> None:
+        """Its next use opens it anew."""
+        with _opening:
+            if database := _databases.pop(self, None):
+                database.dispose()
 
     def given_file(self, sha256: str) -> Path:
         """A scan or a table, as it was given."""
         return self.folder / "files" / sha256
+
+    def keep_file(self, copy: Path, sha256: str) -> None:
+        """From `copied_in`, within the transaction that records it. The note tells what to undo if that never ends."""
+        if not self.given_file(sha256).exists():
+            copy.with_name(NEW_FILE).write_text(sha256)
+        move_for_good(copy, self.given_file(sha256))
 
     def preview_file(self, sha256: str, model_version: str) -> Path:
         """A recount writes a new one, so the stored results always have theirs."""
@@ -35,7 +54,7 @@ class Farm:
 
     def remove_files(self, sha256: str) -> None:
         for path in (self.given_file(sha256), *(self.folder / "previews").glob(f"{sha256}-*")):
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+            remove(path)
 
 
 def own_farm() -> Farm:
@@ -46,23 +65,3 @@ def own_farm() -> Farm:
 def demo_farm() -> Farm:
     """A folder and a database of its own, so that simulated trees never enter real totals."""
     return Farm(own_farm().folder / "demo", is_demo=True)
-
-
-@cache
-def _opened(farm: Farm) -> Engine:
-    sqlite = URL.create("sqlite", database=str(farm.folder / "pomarium.db"))
-    try:
-        farm.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # A farm's records are private to its user.
-        for name in ("files", "previews"):
-            (farm.folder / name).mkdir(exist_ok=True)
-        return open_database(farm.database_url or sqlite)
-    except CommandError as error:
-        raise PomariumError(
-            f"{farm.folder}: these records are from another version of pomarium, and were left untouched. "
-            "Install that version, or set POMARIUM_DATA to a new folder."
-        ) from error
-    except (OSError, SQLAlchemyError, ImportError) as error:
-        cause = str(getattr(error, "orig", error)).splitlines()[0]
-        raise PomariumError(
-            f"{farm.folder}: the records cannot be opened ({cause}). Check POMARIUM_DATA and POMARIUM_DATABASE_URL."
-        ) from error

@@ -1,6 +1,8 @@
 """The one way in for any file, from the command or a page."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +13,7 @@ from engine.scan.formats import is_scan
 from scheduler.crop.hand_counts import store_hand_counts
 from scheduler.details import Details, copied_in
 from scheduler.farm import Farm
+from scheduler.leftovers import undo_arrival, when_possible
 from scheduler.loggers.read import holds_uplinks
 from scheduler.orchard import blocks, count_tables
 from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile, read_outlines
@@ -48,7 +51,7 @@ def opened(path: Path) -> BinaryIO:
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
     """A scan or a photo is queued. Anything else is stored at once, whole or not at all."""
     suffix = Path(details.name).suffix.lower()
-    with copied_in(farm, file) as (path, sha256):
+    with _arriving(farm, file) as (path, sha256):
         if is_scan(path, details.name):
             return submit_scan(farm, path, sha256, details)
         if suffix in PHOTO_SUFFIXES:
@@ -64,6 +67,17 @@ def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:
         if readings is not None:
             told.append(store_file(farm, readings, path, sha256, details))
         return Receipt(sha256, message=" ".join(told))
+
+
+@contextmanager
+def _arriving(farm: Farm, file: BinaryIO) -> Iterator[tuple[Path, str]]:
+    with copied_in(farm, file) as (path, sha256):
+        try:
+            yield path, sha256
+        except BaseException:
+            with when_possible():
+                undo_arrival(farm, path.parent)
+            raise
 
 
 def _store_tables(farm: Farm, tables: list[Table], path: Path, sha256: str, details: Details) -> list[str]:

@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy.exc import OperationalError
 
 from db import jobs
+from db.outages import outage
 from engine.errors import PomariumError
 from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
 from scheduler.details import Details
@@ -99,14 +99,13 @@ def _take(farm: Farm, inbox: Path, path: Path) -> bool:
             receipt = take_in(farm, file, details)
         folder = inbox / DONE if receipt.job_id is None else inbox / COUNTING / receipt.sha256
         log.info("%s: %s", details.name, receipt.message or "taken in")
-    except OperationalError:
-        log.exception("%s stays in the inbox, since the records cannot be written now", details.name)
-        return False
-    except (PomariumError, OSError) as error:
-        folder, reason = inbox / FAILED, str(error) + ZONE_FIX * isinstance(error, NeedsTimezone)
     except Exception as error:  # One bad file must not stop the inbox.
-        log.exception("%s failed", details.name)
-        folder, reason = inbox / FAILED, f"{details.name}: it could not be read ({error!r}). The log has the details."
+        if outage(error):  # The file stays, for the next sweep.
+            raise
+        folder, reason = inbox / FAILED, str(error) + ZONE_FIX * isinstance(error, NeedsTimezone)
+        if not isinstance(error, PomariumError | OSError):
+            log.exception("%s failed", details.name)
+            reason = f"{details.name}: it could not be read ({error!r}). The log has the details."
     if watch.has_changed(path):
         return reason is None
     parts = [each for each in _namesakes(path) if each.suffix.lower() in SHAPEFILE]

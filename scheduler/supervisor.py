@@ -22,7 +22,12 @@ def running_worker(farm: Farm) -> Iterator[None]:
     def supervise(lane: Lane) -> None:
         while not stop.is_set():
             worker = multiprocessing.get_context("spawn").Process(target=work, args=(farm, lane), name=lane)
-            worker.start()
+            try:
+                worker.start()
+            except OSError as error:  # such as a lack of memory
+                log.warning("The %s worker cannot be started (%s); trying again.", lane, error)
+                stop.wait(GRACE_S)
+                continue
             while not stop.wait(CHECK_S) and worker.is_alive():
                 pass
             if not stop.is_set():

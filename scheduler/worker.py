@@ -5,21 +5,23 @@ import multiprocessing
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
 from threading import Event, Thread
-
-from sqlalchemy.exc import OperationalError
 
 from db import jobs
 from db.connect import writing
 from db.jobs import Job
 from db.models.system import Lane, Status
+from db.outages import outage
 from engine.errors import PomariumError
 from engine.scan.framing import UnsettledError
+from scheduler.backups.daily import BACK_UP
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
+from scheduler.disk import scratch, syncing
 from scheduler.farm import Farm
 from scheduler.learning.asking import LEARN
+from scheduler.leftovers import free_dead_jobs, job_label, when_possible
 from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.plans.following import PLAN_SCAN, follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
@@ -41,11 +43,14 @@ HANDLERS = {
     LEARN: "scheduler.learning.rounds:learn_from_records",
     TRACE_PHOTO: "scheduler.photos.tracing:trace_photo",
     RESCORE: "scheduler.scores.rescoring:rescore",
+    BACK_UP: "scheduler.backups.daily:back_up",
 }
 USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
 MOST_ATTEMPTS = 3
 PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
 POLL_S, HEARTBEAT_S = 0.25, 1.0
+RESTART_S = 30  # how long finished work waits for a database that has gone away
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0  # between tries, while the disk is full or the database is away
 
 log = logging.getLogger(__name__)
 
@@ -56,25 +61,39 @@ def run_next(
     report: Callable[[float], None] = lambda share: None,
     lane: Lane | None = None,
 ) -> bool:
-    """Run the next free job, or the given one. False if there was none to take."""
-    with writing(farm.database) as conn:
-        job = jobs.claim(conn, job_id, lane)
-    if job is None:
-        return False
+    """Run the next free job, or the given one. False if there was none to take.
+
+    A full disk or an absent database is no fault of the job's: it is handed back, and the error is raised.
+    """
+    with ExitStack() as held:
+        with writing(farm.database) as conn:
+            free_dead_jobs(farm, conn)
+            if (job := jobs.claim(conn, job_id, lane)) is None:
+                return False
+            held.enter_context(scratch(farm.folder, job_label(job)))
+        try:
+            _run(farm, job, report)
+        except BaseException as error:
+            with when_possible():
+                _wait_for_database(farm, RESTART_S * bool(outage(error)))
+                with writing(farm.database) as conn:
+                    jobs.release(conn, job, outage(error) and f"{job.title}: this waits, since {outage(error)}.")
+            raise
+    return True
+
+
+def _run(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
     try:
         _attempt(farm, job, report)
-    except KeyboardInterrupt:
-        with writing(farm.database) as conn:
-            jobs.release(conn, job)
-        raise
     except PomariumError as error:
         _fail(farm, job, str(error), error)
     except MemoryError:
         _fail(farm, job, f"{job.title}: there is not enough memory for it.{_remedy(job)}")
     except Exception as error:  # One bad job must not stop the queue.
+        if outage(error):
+            raise
         log.exception("%s failed", job.title)
         _fail(farm, job, f"{job.title}: this could not be finished ({error!r}). The log has the details.")
-    return True
 
 
 def see_through(farm: Farm, job_id: int, report: Callable[[float], None]) -> None:
@@ -125,9 +144,17 @@ def work(farm: Farm, lane: Lane) -> None:
     parent = multiprocessing.parent_process()
     with suppress(KeyboardInterrupt):
         resolve_name(HANDLERS[USUAL_JOB[lane]])  # Pay for the imports before anyone waits.
+        pause_s = FIRST_PAUSE_S
         while parent is not None and parent.is_alive():
-            if not run_next(farm, lane=lane):
-                time.sleep(POLL_S)
+            try:
+                busy, pause_s = run_next(farm, lane=lane), FIRST_PAUSE_S
+                time.sleep(0 if busy else POLL_S)
+            except Exception as error:
+                if not (cause := outage(error.__cause__ or error) or outage(error)):
+                    raise
+                log.warning("The %s worker waits, since %s.", lane, cause)
+                time.sleep(pause_s)
+                pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
 
 def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
@@ -136,15 +163,25 @@ def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
             f"{job.title}: work on it was cut off {MOST_ATTEMPTS} times, most likely for lack of memory.{_remedy(job)}"
         )
     with _leased(farm, job, report) as advance:
-        store = resolve_name(HANDLERS[job.kind])(farm, job.payload, advance)
+        with syncing(farm.folder / "previews"):
+            store = resolve_name(HANDLERS[job.kind])(farm, job.payload, advance)
         for part in () if callable(store) else store:
             with writing(farm.database) as conn:
                 if not jobs.renew(conn, job):
                     return
                 part(conn)
+    _wait_for_database(farm, RESTART_S)
     with writing(farm.database) as conn:
         if jobs.finish(conn, job) and callable(store):
             store(conn)
+
+
+def _wait_for_database(farm: Farm, most_s: float) -> None:
+    until = time.monotonic() + most_s
+    while time.monotonic() < until:
+        with when_possible(), farm.database.connect():
+            return
+        time.sleep(POLL_S)
 
 
 def _remedy(job: Job) -> str:
@@ -172,7 +209,7 @@ def _leased(farm: Farm, job: Job, report: Callable[[float], None]) -> Iterator[C
 
     def beat() -> None:
         while not stop.wait(HEARTBEAT_S):
-            with suppress(OperationalError), writing(farm.database) as conn:  # If it is busy, the next beat will do.
+            with when_possible(), writing(farm.database) as conn:
                 jobs.renew(conn, job, progress)
 
     heart = Thread(target=beat, daemon=True)

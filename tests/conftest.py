@@ -1,36 +1,106 @@
 import os
+import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from benchmarks.postgres import programs, running_postgres
 from cli.main import main
 from engine.haenet.weights import load_model
 from engine.orchard.segment import segment_scan
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
-from scheduler.farm import own_farm
+from scheduler.backups.restoring import restore
+from scheduler.backups.saving import save_backup
+from scheduler.farm import Farm
 
 os.environ["TRITON_INTERPRET"] = "1"  # Kernels run on the CPU here; `make gpu-check` runs them on a GPU.
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 
+DATABASES = "sqlite", "postgresql"
+REPEATED = set((Path(__file__).parent / "storage" / "repeated.txt").read_text().split())
+
+
+def pytest_addoption(parser):
+    parser.addoption("--database", choices=DATABASES, help="Run every test on this one.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "both: run it on SQLite and on PostgreSQL")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    if test.get_closest_marker("both") or test.nodeid in REPEATED:
+        chosen = metafunc.config.getoption("database")
+        metafunc.parametrize("database", [chosen] if chosen else DATABASES, indirect=True)
+
+
+@pytest.fixture
+def database(request):
+    return getattr(request, "param", request.config.getoption("database") or "sqlite")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if programs() is None:
+        pytest.skip("PostgreSQL is not installed.")
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def new_farm(request, database, tmp_path_factory):
+    """Makes an empty farm, by default on the test's kind of database."""
+    with ExitStack() as made:
+
+        def make(database=database, folder=None):
+            url = None
+            if database == "postgresql":
+                url = (server := request.getfixturevalue("postgres")).create()
+                made.callback(server.drop, url)
+            made.callback((farm := Farm(folder or tmp_path_factory.mktemp("farm"), url)).close)
+            return farm
+
+        yield make
+
+
 @pytest.fixture(autouse=True)
-def farm(tmp_path, monkeypatch):
+def farm(tmp_path, monkeypatch, new_farm):
     """An empty farm, which commands find too. No test can touch the user's own."""
-    monkeypatch.setenv("POMARIUM_DATA", str(tmp_path / "farm"))
+    farm = new_farm(folder=tmp_path / "farm")
+    monkeypatch.setenv("POMARIUM_DATA", str(farm.folder))
+    monkeypatch.setenv("POMARIUM_DATABASE_URL", farm.database_url or "")
+    monkeypatch.delenv("POMARIUM_BACKUPS", raising=False)
     for name in (
-        "POMARIUM_DATABASE_URL",
         "POMARIUM_BACKEND",
         "POMARIUM_INBOX",
         "POMARIUM_MQTT_URL",
         "POMARIUM_WEBHOOK_TOKEN",
     ):
         monkeypatch.delenv(name, raising=False)
-    return own_farm()
+    return farm
+
+
+@pytest.fixture
+def copy_in(farm, tmp_path):
+    """Gives the test's farm the records of a closed SQLite farm's folder."""
+
+    def copy(folder):
+        if farm.database_url is None:
+            shutil.copytree(folder, farm.folder)
+        else:
+            save_backup(source := Farm(folder), tmp_path / "copied.zip")
+            source.close()
+            restore(farm, tmp_path / "copied.zip")
+
+    return copy
 
 
 @pytest.fixture(autouse=True)

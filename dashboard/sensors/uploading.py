@@ -18,11 +18,11 @@ from engine.errors import PomariumError
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
+from scheduler.leftovers import undo_source
 from scheduler.loggers.channels import IGNORE
 from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.zones import NeedsTimezone
 from scheduler.sensors.editing import read_anew, type_readings
-from scheduler.sensors.files import undo_source
 from scheduler.tables.errors import OpenDateOrder
 from scheduler.tables.headings import squeezed
 from scheduler.words import counted, some_of

@@ -43,6 +43,8 @@ def show(farm: Farm) -> None:
             st.error(plain(job.message))
             if st.button("Dismiss", key=f"dismiss_{job.id}"):
                 widgets.attempt(partial(dismiss_failure, farm, job.id))
+    for message in jobs.message[jobs.status == Status.WAITING].dropna():
+        st.warning(plain(message))
     if failed.empty:
         st.write("Nothing has failed.")
     st.subheader("Sensors", anchor=False)
@@ -52,7 +54,8 @@ def show(farm: Farm) -> None:
 @st.fragment(run_every=widgets.REFRESH_S)
 def _timed_jobs(farm: Farm) -> None:
     jobs = timed_jobs(farm)
-    for column, job in zip(st.columns(len(jobs), border=True), jobs, strict=True):
+    cards = [card for at in range(0, len(jobs), 2) for card in st.columns(min(2, len(jobs) - at), border=True)]
+    for column, job in zip(cards, jobs, strict=True):
         following = "running now" if job.busy else _when(job.next_run)
         column.markdown(f"**{job.name}**  \nLast run: {_when(job.last_run)}  \nNext run: {following}")
         for line in job.outcome.splitlines():

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from db.models import types
+
 revision = ${repr(up_revision)}
 down_revision = ${repr(down_revision)}
 

@@ -2,8 +2,10 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, MetaData
+from sqlalchemy import MetaData
 from sqlalchemy.orm import DeclarativeBase
+
+from db.models.types import REAL, WHOLE, Json, Text
 
 # Pages and links hold ids, so SQLite must never give a removed row's id to a new one.
 LASTING_IDS = {"sqlite_autoincrement": True}
@@ -19,4 +21,4 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = dict.fromkeys((list[Any], dict[str, Any]), JSON(none_as_null=True))
+    type_annotation_map: ClassVar = {int: WHOLE, float: REAL, str: Text, list[Any]: Json, dict[str, Any]: Json}

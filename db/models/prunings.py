@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from sqlalchemy import BigInteger, CheckConstraint, ForeignKey
+from sqlalchemy import CheckConstraint, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.models.base import LASTING_IDS, Base
@@ -89,10 +89,10 @@ class StandingRow(Base):
     angle: Mapped[str]
     microclimate: Mapped[str]
     scored_s: Mapped[float] = mapped_column(index=True)
-    stamp: Mapped[int] = mapped_column(BigInteger)  # a hash of all that it depends on but readings; 0 if they changed
-    first_s: Mapped[int] = mapped_column(BigInteger)  # The readings that it depends on lie between these two.
-    end_s: Mapped[int] = mapped_column(BigInteger)
-    due_s: Mapped[int | None] = mapped_column(BigInteger)  # when its next day finishes; empty after its last
+    stamp: Mapped[int]  # a hash of all that it depends on but readings; 0 if they changed
+    first_s: Mapped[int]  # The readings that it depends on lie between these two.
+    end_s: Mapped[int]
+    due_s: Mapped[int | None]  # when its next day finishes; empty after its last
     why: Mapped[str]
     measures: Mapped[list[Any]]
     digests: Mapped[bytes]  # one for each of its score rows
@@ -104,6 +104,6 @@ class HourlyRow(Base):
     __tablename__ = "hourly"
 
     channel_id: Mapped[int] = mapped_column(ForeignKey("channels.id", ondelete="CASCADE"), primary_key=True)
-    start_s: Mapped[int] = mapped_column(BigInteger, primary_key=True)
-    good_until_s: Mapped[int] = mapped_column(BigInteger)  # A change to the readings pulls this back.
+    start_s: Mapped[int] = mapped_column(primary_key=True)
+    good_until_s: Mapped[int]  # A change to the readings pulls this back.
     means: Mapped[bytes]  # little-endian doubles, NaN in gaps

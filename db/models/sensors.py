@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.models.base import LASTING_IDS, Base
@@ -41,9 +41,9 @@ class ChannelRow(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     sensor_id: Mapped[int] = mapped_column(ForeignKey("sensors.id"))
     quantity: Mapped[str]
-    first_s: Mapped[int | None] = mapped_column(BigInteger)
-    last_s: Mapped[int | None] = mapped_column(BigInteger)
-    readings: Mapped[int] = mapped_column(BigInteger, default=0)
+    first_s: Mapped[int | None]
+    last_s: Mapped[int | None]
+    readings: Mapped[int] = mapped_column(default=0)
 
 
 class ReadingRow(Base):
@@ -53,7 +53,7 @@ class ReadingRow(Base):
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     channel_id: Mapped[int] = mapped_column(ForeignKey("channels.id"), primary_key=True)
-    time_s: Mapped[int] = mapped_column(BigInteger, primary_key=True)  # since 1970, UTC
+    time_s: Mapped[int] = mapped_column(primary_key=True)  # since 1970, UTC
     value: Mapped[float] = mapped_column(primary_key=True)
 
 
@@ -65,5 +65,5 @@ class ArrivalRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     channel_id: Mapped[int] = mapped_column(ForeignKey("channels.id", ondelete="CASCADE"))
-    first_s: Mapped[int] = mapped_column(BigInteger)
-    last_s: Mapped[int] = mapped_column(BigInteger)
+    first_s: Mapped[int]
+    last_s: Mapped[int]

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, Integer
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.models.base import LASTING_IDS, Base
@@ -30,8 +30,8 @@ class SourceRow(Base):
     stored_at: Mapped[datetime]
     choices: Mapped[dict[str, Any]]  # how it was read: timezone, date_order, quantities
     found: Mapped[dict[str, Any]]  # what that gave: zone, sensors, columns
-    readings: Mapped[int] = mapped_column(BigInteger)
-    added: Mapped[int | None] = mapped_column(BigInteger)  # empty until all of it is stored
+    readings: Mapped[int]
+    added: Mapped[int | None]  # empty until all of it is stored
 
 
 class PortionRow(Base):
@@ -40,11 +40,11 @@ class PortionRow(Base):
     __tablename__ = "portions"
     __table_args__ = (Index("ix_portions_span", "channel_id", "last_s"),)
 
-    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
     source_id: Mapped[int | None] = mapped_column(ForeignKey("sources.id"), index=True)  # empty for an uplink
     channel_id: Mapped[int] = mapped_column(ForeignKey("channels.id", ondelete="CASCADE"))
-    first_s: Mapped[int] = mapped_column(BigInteger)
-    last_s: Mapped[int] = mapped_column(BigInteger)
+    first_s: Mapped[int]
+    last_s: Mapped[int]
     packed: Mapped[bytes]
 
 

@@ -4,17 +4,17 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
 from db.models.base import LASTING_IDS, Base
+from db.models.types import Json
 
 
 class SettingRow(Base):
     __tablename__ = "settings"
 
     name: Mapped[str] = mapped_column(primary_key=True)
-    value: Mapped[Any] = mapped_column(JSON)
+    value: Mapped[Any] = mapped_column(Json, nullable=True)
 
 
 class Status(StrEnum):
@@ -48,4 +48,4 @@ class JobRow(Base):
     progress: Mapped[float]
     created_at: Mapped[datetime]
     lease_until: Mapped[datetime | None]
-    message: Mapped[str | None]  # why it failed
+    message: Mapped[str | None]  # why it failed, or was handed back

@@ -42,7 +42,7 @@ def next_round(conn: Connection) -> datetime | None:
     if is_paused(conn) or learning.trees_to_learn_from(conn) < min(LEAST_RECORDS.values()):
         return None
     last = job.created_at if job else ended
-    return last + EVERY if last else utc_now()
+    return last + EVERY if last and last < utc_now() + EVERY else utc_now()  # The clock may have been set back.
 
 
 def _is_due(conn: Connection) -> bool:

@@ -57,7 +57,7 @@ def store_counts(farm: Farm, rows: pd.DataFrame, copy: Path, sha256: str, detail
                 facts |= {"name": details.name, "day": check_day(day, details.name)}
                 facts |= {"stage": details.stage if column == "count" and details.stage else stage}
                 notes.append(_store(conn, farm, own.assign(count=own[column]), facts, by_place))
-        copy.replace(farm.given_file(sha256))
+        farm.keep_file(copy, sha256)
     return " ".join([f"Stored the counts of {counted(len(rows), 'tree')}.", *filter(None, dict.fromkeys(notes))])
 
 

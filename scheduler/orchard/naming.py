@@ -9,6 +9,7 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from db import blocks, surveys, trees
+from db.models.types import storable
 from engine.errors import PomariumError
 from engine.orchard.likeness import TRAITS
 from engine.orchard.numbering import number_trees, parse_name, row_label, tree_name
@@ -28,7 +29,7 @@ class RowChange:
 
 
 def tidy_name(name: str, what: str) -> str:
-    if not 0 < len(tidy := " ".join(name.split())) <= LONGEST_NAME:
+    if not 0 < len(tidy := " ".join(storable(name).split())) <= LONGEST_NAME:
         raise PomariumError(f"Give the {what} a name of 1 to {LONGEST_NAME} characters.")
     return tidy
 
@@ -36,7 +37,7 @@ def tidy_name(name: str, what: str) -> str:
 def key_of(name: str) -> str:
     """The same for every spelling of a name."""
     place = parse_name(name)
-    return (tree_name(*place) if place else " ".join(name.split())).casefold()
+    return (tree_name(*place) if place else " ".join(storable(name).split())).casefold()
 
 
 def has_own_name(table: pd.DataFrame) -> "pd.Series[bool]":

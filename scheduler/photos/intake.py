@@ -44,7 +44,7 @@ def submit_photo(farm: Farm, copy: Path, sha256: str, details: Details) -> Recei
         block = _only_block(conn, details.name) if details.block is None else tidy_name(details.block, "block")
         payload = {"sha256": sha256, "name": details.name, "day": day.isoformat(), "block": block, "tree": tree}
         job_id = jobs.enqueue(conn, TRACE_PHOTO, sha256, details.name, payload, priority=1, lane=Lane.QUICK)
-        copy.replace(farm.given_file(sha256))
+        farm.keep_file(copy, sha256)
     return Receipt(sha256, job_id)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from engine.errors import PomariumError
 from engine.pruning.tree import Tree
 from engine.scan.cloud import Frame
+from scheduler.disk import sync, whole_file
 from scheduler.farm import Farm
 
 FRAME = "frame.npz"
@@ -27,7 +28,9 @@ def labels_file(farm: Farm, sha256: str, model_version: str) -> Path:
 def new_folder(farm: Farm, sha256: str, frame: Frame) -> str:
     """Each tracing has its own, so that the limbs of a plan that was given out keep their numbers."""
     kept(farm, name := f"{sha256}-skeletons-{uuid4().hex[:8]}").mkdir()
-    np.savez(kept(farm, name) / FRAME, origin=frame.origin, to_metres=frame.to_metres)
+    with whole_file(farm.folder, kept(farm, name) / FRAME) as part:
+        np.savez(part, origin=frame.origin, to_metres=frame.to_metres)
+    sync(kept(farm, ""))
     return name
 
 
@@ -41,8 +44,8 @@ def frame_of(farm: Farm, folder: str) -> Frame:
 
 
 def save_skeleton(farm: Farm, folder: str, tree: Tree) -> str:
-    tree.save(part := kept(farm, f"{folder}/{uuid4().hex}.part.npz"))
-    part.replace(kept(farm, name := f"{folder}/{tree.tree_id}.npz"))
+    with whole_file(farm.folder, kept(farm, name := f"{folder}/{tree.tree_id}.npz")) as part:
+        tree.save(part)
     return name
 
 

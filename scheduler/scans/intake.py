@@ -44,7 +44,7 @@ def submit_scan(farm: Farm, copy: Path, sha256: str, details: Details) -> Receip
         stored = captures.find_captures(conn, sha256=sha256)
         if stored.empty:
             job_id = jobs.enqueue(conn, COUNT_SCAN, sha256, details.name, payload)
-            copy.replace(farm.given_file(sha256))
+            farm.keep_file(copy, sha256)
             drop_question(farm, sha256)
             return Receipt(sha256, job_id)
     if details.start and stored.question.notna().all():

@@ -12,6 +12,7 @@ from db.connect import writing
 from db.models.system import Status
 from engine.errors import PomariumError
 from scheduler.details import copied_in
+from scheduler.disk import move_for_good
 from scheduler.farm import Farm
 from scheduler.scans.intake import enqueue_recounts, scans_of_block
 
@@ -30,7 +31,7 @@ def offer_weights(farm: Farm, block_id: int, file: BinaryIO, name: str) -> int:
         if copy.stat().st_size > MOST_BYTES or "architecture" not in header_of(copy):
             raise PomariumError(f"{name}: these are not weights. Use a file that `pomarium train` wrote.")
         (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
-        copy.replace(kept)
+        move_for_good(copy, kept)
     with writing(farm.database) as conn:
         payload = {"block_id": int(block_id), "sha256": sha256, "name": name}
         return jobs.enqueue(conn, TRY_WEIGHTS, trial_key(block_id), name, payload, priority=-1)

@@ -7,6 +7,7 @@ from typing import Any
 from engine.scoring.evaluator.refit import refit
 from engine.scoring.evaluator.weights import save_evaluator
 from engine.scoring.names import Verdict
+from scheduler.disk import whole_file
 from scheduler.farm import Farm
 from scheduler.scores.cases import Casebook
 from scheduler.scores.methods import refitted_file
@@ -19,5 +20,6 @@ def refit_on_judged(farm: Farm, command: str, report: Callable[[float], None]) -
         effective = book.prunings.judgement.dropna() == Verdict.EFFECTIVE
         batches = list(book.batches(conn, effective.index, time.time()))
     found = refit(((*case, effective[key]) for batch in batches for key, case in batch.cases.items()), report)
-    save_evaluator(refitted_file(farm), found.weights, command)
+    with whole_file(farm.folder, refitted_file(farm)) as part:
+        save_evaluator(part, found.weights, command)
     return found.figures

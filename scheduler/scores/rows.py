@@ -1,6 +1,5 @@
 """A history as rows to store, less the days that are stored already."""
 
-import time
 from datetime import date, timedelta
 from hashlib import blake2b
 from typing import Any
@@ -32,7 +31,6 @@ def rescored(case: Case, history: History, stored_digests: bytes, **more: Any) -
         "season": season_of(pruning.day_zero + INTO_SPRING * pruning.undated, pruning.latitude < 0),
         "days": pruning.sensed_days,
         "sensed": any(series.role not in SHARED for series in sensors),
-        "scored_s": time.time(),
         "first_s": int(hour_start_s(spans[0].start, pruning.longitude)),
         "end_s": int(hour_start_s(spans[-1].stop, pruning.longitude)),
         "due_s": _due_s(pruning),

@@ -1,5 +1,6 @@
 """Import a logger's file, read it anew with other choices, or undo it."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,14 +10,16 @@ from typing import Any
 
 import pandas as pd
 
-from db import blocks, captures, sensors, sources
+from db import blocks, sensors, sources
 from db.connect import writing
 from scheduler.details import Details
+from scheduler.disk import at_work, scratch
 from scheduler.farm import Farm
+from scheduler.leftovers import readings_label, undo_source, when_possible
 from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.read import Readings, read_contents
 from scheduler.loggers.zones import given_zone
-from scheduler.sensors.readings import store_in_turns, take_back
+from scheduler.sensors.readings import PAUSE_S, store_in_turns
 from scheduler.tables.headings import squeezed
 from scheduler.tables.kinds import BLOCKS
 from scheduler.tables.read import Table
@@ -69,6 +72,13 @@ def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Ta
 
 def store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | None, details: Details) -> str:
     """Whole or not at all. The same file with other choices takes the place of what it gave before."""
+    while at_work(farm.folder, readings_label(sha256)):  # Another process is storing the same file.
+        time.sleep(PAUSE_S)
+    with scratch(farm.folder, readings_label(sha256)):  # An unfinished source that nobody holds is taken back.
+        return _store_file(farm, found, copy, sha256, details)
+
+
+def _store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | None, details: Details) -> str:
     choices = {key: getattr(details, key) for key in CHOICES}
     names = sorted(set(found.channels.sensor))
     columns = found.channels.drop_duplicates("key").set_index("key")[["quantity", "unit"]].T.to_dict("list")
@@ -84,17 +94,20 @@ def store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | Non
         facts = {"name": details.name, "sha256": sha256, "choices": choices, "found": about}
         source_id = sources.add_source(conn, **facts, readings=len(found.rows))
         if copy and sha256 and copy.exists():
-            copy.replace(farm.given_file(sha256))
+            farm.keep_file(copy, sha256)
     try:
         added = store_in_turns(farm, found.rows, source_id)
     except BaseException:
-        undo_source(farm, source_id)
+        with when_possible():
+            undo_source(farm, source_id)
         raise
-    removed = sum(take_back(farm, twin_id) for twin_id in twins.index)
-    with writing(farm.database) as conn:
+    with writing(farm.database) as conn:  # In one step, so that a kill leaves either the earlier import or this.
+        for twin_id in twins.index:
+            sources.finish_source(conn, twin_id, None)
         sources.finish_source(conn, source_id, added)
         ids = sensors.find_sensors(conn, names)
         placed = set(sensors.placements(conn, ids.values()).sensor_id)
+    removed = sum(undo_source(farm, twin_id) for twin_id in twins.index)
     told = _report(found, added, [name for name in ids if ids[name] not in placed])
     return told + f" This replaces its earlier import, of which {counted(removed, 'reading')} went." * bool(len(twins))
 
@@ -117,15 +130,3 @@ def _report(found: Readings, added: int, unplaced: list[str]) -> str:
     if unplaced:
         told.append(f"Say where these hang, on the Sensors page or in a sensors table: {some_of(unplaced)}.")
     return " ".join([*told, *found.notes])
-
-
-def undo_source(farm: Farm, source_id: int) -> int:
-    """Returns how many readings went."""
-    with farm.database.connect() as conn:
-        kept = sources.find_sources(conn, id=source_id).sha256.dropna()
-    removed = take_back(farm, source_id)
-    with writing(farm.database) as conn:
-        for sha256 in kept:
-            if sources.find_sources(conn, sha256=sha256).empty and captures.find_captures(conn, sha256=sha256).empty:
-                farm.remove_files(sha256)
-    return removed

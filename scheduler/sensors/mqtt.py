@@ -4,6 +4,8 @@ import logging
 import os
 import secrets
 import ssl
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,13 +17,16 @@ from filelock import FileLock, Timeout
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from db.outages import first_line, outage
 from engine.errors import PomariumError
+from scheduler.disk import whole_file
 from scheduler.farm import Farm
 from scheduler.sensors.live import receive
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 THINGS_STACK, CHIRPSTACK = "v3/+/devices/+/up", "application/+/device/+/event/up"
-FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 60.0
+FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 15.0
+MOST_HELD = 100 << 20  # bytes: a day of uplinks from a thousand sensors
 
 log = logging.getLogger(__name__)
 states: dict[Farm, tuple[bool, str]] = {}  # for the page: whether all is well, and in words
@@ -79,12 +84,16 @@ def listening(farm: Farm) -> Iterator[None]:
 
 
 class Listener:
-    """The broker keeps our session, and sends again whatever we have not acknowledged."""
+    """The broker keeps our session, and sends again whatever we have not acknowledged.
+
+    What comes at QoS 0 is never sent again, so while the records cannot be written we go on listening, and hold it.
+    """
 
     def __init__(self, farm: Farm, broker: Broker) -> None:
         self.farm, self.broker, self.stop = farm, broker, Event()
         self.fault: str | None = None
-        self.held: list[bytes] = []  # sent at QoS 0, so never again, and not yet stored
+        self.held, self.held_bytes = deque[MQTTMessage](), 0  # not yet stored
+        self.retry_at = 0.0
         self.wait_s = FIRST_WAIT_S
 
     def run(self) -> None:
@@ -96,7 +105,7 @@ class Listener:
             except Timeout:
                 self.fault = "another pomarium process is listening to it"
             except Exception as error:  # Whatever it was, uplinks must not stop for good.
-                self.fault = self.fault or str(getattr(error, "orig", error))
+                self.fault = self.fault or first_line(error)
             if not self.stop.is_set():
                 self._tell(False, f"{self.fault or 'the connection was lost'}. Trying again.")
             self.stop.wait(self.wait_s)
@@ -104,11 +113,12 @@ class Listener:
         states.pop(self.farm, None)
 
     def _converse(self) -> None:
-        while self.held:
-            self._store(self.held[0])
-            del self.held[0]
+        self.held = deque(each for each in self.held if each.qos == 0)
+        self.held_bytes = sum(len(each.payload) for each in self.held)
+        self._store_held(None)
         if not (name := self.farm.folder / "mqtt-client-id").exists():
-            name.write_text(f"pomarium{secrets.token_hex(7)}")
+            with whole_file(self.farm.folder, name) as part:
+                part.write_text(f"pomarium{secrets.token_hex(7)}")
         client = Client(CallbackAPIVersion.VERSION2, name.read_text(), clean_session=False, manual_ack=True)
         client.username_pw_set(self.broker.user, self.broker.password)
         if self.broker.tls:
@@ -117,7 +127,7 @@ class Listener:
         client.connect(self.broker.host, self.broker.port)
         try:
             while not (self.stop.is_set() or self.fault or client.loop(0.2)):
-                pass
+                self._store_held(client)
         finally:
             client.disconnect()
 
@@ -135,17 +145,27 @@ class Listener:
             self._tell(True, "listening.")
 
     def _heard(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        try:
-            self._store(bytes(message.payload))
-        except Exception as error:
-            self.fault = f"an uplink could not be stored ({getattr(error, 'orig', error)})"
-            self.held += [bytes(message.payload)] * (message.qos == 0)
-        else:
-            client.ack(message.mid, message.qos)
+        if self.held_bytes < MOST_HELD or message.qos:
+            self.held.append(message)
+            self.held_bytes += len(message.payload)
 
-    def _store(self, message: bytes) -> None:
-        with suppress(PomariumError):  # It is kept and counted, and sending it again would not help.
-            receive(self.farm, message, "MQTT")
+    def _store_held(self, client: Client | None) -> None:
+        """For a second at most, since the broker must hear from us."""
+        until = time.monotonic() + 1
+        while self.held and self.retry_at <= time.monotonic() < until:
+            message = self.held[0]
+            try:
+                with suppress(PomariumError):  # It is kept and counted, and sending it again would not help.
+                    receive(self.farm, bytes(message.payload), "MQTT")
+            except Exception as error:
+                self._tell(False, f"an uplink could not be stored ({first_line(error)}). Trying again.")
+                self.retry_at = time.monotonic() + FIRST_WAIT_S
+                self.held.rotate(-1 if not outage(error) else 0)  # One that never can be must not hold up the rest.
+                return
+            self.held_bytes -= len(self.held.popleft().payload)
+            if client:
+                client.ack(message.mid, message.qos)
+                self._tell(True, "listening.")
 
     def _tell(self, well: bool, words: str) -> None:
         state = well, f"MQTT broker {self.broker.host}:{self.broker.port}: {words}"

@@ -1,6 +1,7 @@
 """Store readings, and take back those of one source."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from sqlalchemy import Connection
 
 from db import readings, sensors, sources
 from db.connect import writing
+from db.models.types import storable
 from db.readings import Change, Run
 from scheduler.farm import Farm
 
@@ -27,7 +29,7 @@ def store_readings(conn: Connection, rows: pd.DataFrame, source_id: int | None =
     time_s, value = rows.time.to_numpy(np.int64), rows.value.to_numpy(np.float64)
     order = np.lexsort((time_s, pair))
     pairs, starts = np.unique(pair[order], return_index=True)
-    wanted = [(each // len(quantities), str(quantities[each % len(quantities)])) for each in pairs.tolist()]
+    wanted = [(each // len(quantities), storable(quantities[each % len(quantities)])) for each in pairs.tolist()]
     known, runs, changes = sensors.ensure_channels(conn, set(wanted)), [], []
     for key, own in zip(wanted, np.split(order, starts[1:]), strict=True):
         channel_id, last_s = known[key]
@@ -63,7 +65,7 @@ def store_in_turns(farm: Farm, rows: pd.DataFrame, source_id: int) -> int:
     return added
 
 
-def take_back(farm: Farm, source_id: int) -> int:
+def take_back(farm: Farm, source_id: int, drop_file: Callable[[Connection, str], None]) -> int:
     """Remove a source, and the readings that nothing else gave. Returns their number."""
     removed = 0
     while True:
@@ -72,7 +74,8 @@ def take_back(farm: Farm, source_id: int) -> int:
             until = time.monotonic() + TURN_S
             while time.monotonic() < until:
                 if (run := sources.take_portion(conn, source_id)) is None:
-                    sources.delete_source(conn, source_id)
+                    if sha256 := sources.delete_source(conn, source_id):
+                        drop_file(conn, sha256)
                     return removed
                 removed += _removed(conn, run)
         time.sleep(PAUSE_S)

@@ -1,6 +1,5 @@
 """A block of small, made-up spindles, each with one limb that hangs and one that is long."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -64,7 +63,7 @@ def marked_folder(tmp_path_factory, build):
 
 
 @pytest.fixture
-def marked(marked_folder, farm):
+def marked(marked_folder, farm, copy_in):
     """The grower has had the long limb cut on all but the last two trees."""
-    shutil.copytree(marked_folder, farm.folder)
+    copy_in(marked_folder)
     return Manager(farm)

@@ -84,12 +84,12 @@ def made(tmp_path_factory):
 
 
 @pytest.fixture
-def planned(made, farm):
-    shutil.copytree(made.folder / "one", farm.folder)
+def planned(made, farm, copy_in):
+    copy_in(made.folder / "one")
     return Manager(farm)
 
 
 @pytest.fixture
-def rescanned(made, farm):
-    shutil.copytree(made.folder / "both", farm.folder)
+def rescanned(made, farm, copy_in):
+    copy_in(made.folder / "both")
     return Manager(farm)

@@ -1,6 +1,6 @@
 """Made-up findings, which go through the real placing and storing without the minutes that a network would take."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 
 import numpy as np
@@ -125,9 +125,9 @@ def orchard(plant):
 
 
 @pytest.fixture
-def other_farm(farm, tmp_path_factory):
+def other_farm(new_farm):
     """For each example of a property test."""
-    return lambda: replace(farm, folder=tmp_path_factory.mktemp("farm"))
+    return new_farm
 
 
 @pytest.fixture

@@ -33,10 +33,10 @@ def until(condition):
 @contextmanager
 def unwritable(farm):
     with writing(farm.database) as conn:
-        conn.exec_driver_sql("CREATE TRIGGER full BEFORE INSERT ON portions BEGIN SELECT RAISE(FAIL, 'full'); END")
+        conn.exec_driver_sql("ALTER TABLE portions ADD COLUMN room INTEGER CONSTRAINT is_full CHECK (id < 0)")
     yield
     with writing(farm.database) as conn:
-        conn.exec_driver_sql("DROP TRIGGER full")
+        conn.exec_driver_sql("ALTER TABLE portions DROP COLUMN room")
 
 
 def faults(farm):

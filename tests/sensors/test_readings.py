@@ -16,8 +16,8 @@ from db.connect import writing
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
+from scheduler.leftovers import undo_source
 from scheduler.sensors import editing, live, readings
-from scheduler.sensors.files import undo_source
 from scheduler.sensors.health import sensor_states
 
 AIR = "air_temperature"

@@ -1,0 +1,125 @@
+"""Whole tables out of one database and into another, as values that JSON can hold.
+
+Tables are read from the database and not from the models, since a backup may be of an older version.
+"""
+
+import base64
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import Any
+
+from sqlalchemy import Connection, MetaData, Table, column, func, inspect, literal, select, table, text
+from sqlalchemy.schema import AddConstraint, DropConstraint
+
+from db.connect import is_sqlite
+
+Rows = Sequence[Sequence[Any]]
+ROWS, ROWS_WITH_BYTES = 2000, 20  # held at once
+NO_RECORDS = {"jobs", "settings"}  # A server that was only started has these.
+SEQUENCES = table("sqlite_sequence", column("name"), column("seq"))
+TO_TEXT: dict[type, Callable[[Any], str]] = {
+    bytes: lambda value: base64.b64encode(value).decode(),
+    date: date.isoformat,
+    datetime: lambda value: value.isoformat(" ", "microseconds"),
+}
+FROM_TEXT: dict[type, Callable[[Any], Any]] = {
+    bytes: lambda value: base64.b64decode(value, validate=True),
+    date: lambda value: date.fromisoformat(value).isoformat(),
+    datetime: lambda value: TO_TEXT[datetime](datetime.fromisoformat(value)),  # as SQLAlchemy spells it for SQLite
+}
+
+
+def our_tables(conn: Connection) -> list[Table]:
+    """Parents first. They are known by how their keys are named, since a server's database may hold others."""
+    keys, found = inspect(conn).get_multi_pk_constraint(), MetaData()
+    found.reflect(conn, only=[name for (_, name), key in keys.items() if key["name"] == f"pk_{name}"])
+    return found.sorted_tables
+
+
+def holds_records(conn: Connection, tables: Iterable[Table]) -> bool:
+    return any(conn.scalar(select(literal(1)).select_from(x).limit(1)) for x in tables if x.name not in NO_RECORDS)
+
+
+def dump(conn: Connection, source: Table) -> Iterator[Rows]:
+    kinds = [each.type.python_type for each in source.c]
+    query = select(source).order_by(*source.primary_key)
+    with conn.execute(query.execution_options(yield_per=ROWS_WITH_BYTES if bytes in kinds else ROWS)) as result:
+        for rows in result.partitions():
+            yield _converted(list(zip(*rows, strict=True)), kinds, TO_TEXT)
+
+
+def load(conn: Connection, target: Table, names: Sequence[str], parts: Iterable[Rows]) -> int:
+    """Returns the number of rows. ValueError if they do not fit the table."""
+    if sorted(names) != sorted(target.c.keys()):
+        raise ValueError(f"{target.name} has other columns")
+    quote, kinds, count = conn.dialect.identifier_preparer.quote, [target.c[x].type.python_type for x in names], 0
+    into = f"{quote(target.name)} ({', '.join(map(quote, names))})"
+    for part in parts:
+        columns = [_of_kind(kind, cells) for kind, cells in zip(kinds, zip(*part, strict=True), strict=True)]
+        rows, count = _converted(columns, kinds, FROM_TEXT), count + len(part)
+        if is_sqlite(conn):
+            conn.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(names))})", rows)
+        else:
+            with conn.connection.cursor().copy(f"COPY {into} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+    return count
+
+
+def _of_kind(kind: type, cells: Sequence[Any]) -> Sequence[Any]:
+    """SQLite would take anything. It also keeps a fraction that was put among whole numbers, which PostgreSQL rounds."""
+    if not (others := set(map(type, cells)) - {type(None), str if kind in TO_TEXT else kind}):
+        return cells
+    if kind is int and others == {float}:
+        return [None if cell is None else round(cell) for cell in cells]
+    raise ValueError(f"a column of {kind.__name__} holds another kind of value")
+
+
+def _converted(columns: Rows, kinds: list[type], ways: dict[type, Callable[[Any], Any]]) -> list[tuple[Any, ...]]:
+    changed = (
+        [None if cell is None else ways[kind](cell) for cell in cells] if kind in ways else cells
+        for kind, cells in zip(kinds, columns, strict=True)
+    )
+    return list(zip(*changed, strict=True))
+
+
+@contextmanager
+def loading(conn: Connection, tables: list[Table]) -> Iterator[None]:
+    """Within `rebuilding`. Foreign keys are checked at the end, which is quicker and lets rows come in any order."""
+    links = [] if is_sqlite(conn) else [link for each in tables for link in each.foreign_key_constraints]
+    for link in links:
+        conn.execute(DropConstraint(link))
+    yield
+    if not is_sqlite(conn):
+        conn.execute(text(f"ANALYZE {', '.join(map(conn.dialect.identifier_preparer.format_table, tables))}"))
+    for link in links:
+        conn.execute(AddConstraint(link))
+
+
+def drop_all(conn: Connection) -> None:
+    for each in reversed(our_tables(conn)):
+        each.drop(conn)
+    conn.execute(text("DROP TABLE IF EXISTS alembic_version"))
+
+
+def last_id(conn: Connection, source: Table) -> int:
+    """The highest that it ever gave, which may be of a row that is gone."""
+    if is_sqlite(conn):
+        return conn.scalar(select(SEQUENCES.c.seq).where(SEQUENCES.c.name == source.name)) or 0
+    if "id" not in source.c:
+        return 0
+    return conn.scalar(select(func.pg_sequence_last_value(func.pg_get_serial_sequence(source.name, "id")))) or 0
+
+
+def go_on_from(conn: Connection, target: Table, last: int) -> None:
+    """New rows get ids above this, and above those that were loaded."""
+    if "id" not in target.c or target.c.id.type.python_type is not int:
+        return
+    if not (last := max(last, conn.scalar(select(func.max(target.c.id))) or 0)):
+        return
+    if is_sqlite(conn):
+        conn.execute(SEQUENCES.delete().where(SEQUENCES.c.name == target.name))
+        conn.execute(SEQUENCES.insert().values(name=target.name, seq=last))
+    else:
+        conn.execute(select(func.setval(func.pg_get_serial_sequence(target.name, "id"), last)))
