@@ -68,7 +68,7 @@ def load(conn: Connection, target: Table, names: Sequence[str], parts: Iterable[
 
 
 def _of_kind(kind: type, cells: Sequence[Any]) -> Sequence[Any]:
-    """SQLite would take anything. It also keeps a fraction that was put among whole numbers, which PostgreSQL rounds."""
+    """SQLite would take anything. It also keeps a fraction among whole numbers, which PostgreSQL rounds."""
     if not (others := set(map(type, cells)) - {type(None), str if kind in TO_TEXT else kind}):
         return cells
     if kind is int and others == {float}:

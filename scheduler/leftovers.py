@@ -35,13 +35,13 @@ def clear_up(farm: Farm) -> None:
     with when_possible():
         with farm.database.connect() as conn:
             dead, halted = _dead_jobs(farm, conn), _halted_sources(farm, conn)
-        if dead or halted:
-            with writing(farm.database) as conn:  # They may only have finished since that look.
+        if (folders := abandoned(farm.folder)) or dead or halted:
+            with writing(farm.database) as conn:  # Only now is it sure that no commit of theirs is under way.
                 free_dead_jobs(farm, conn)
                 halted = _halted_sources(farm, conn)
         for source_id in halted:
             undo_source(farm, source_id)
-        for folder in abandoned(farm.folder):
+        for folder in folders:
             undo_arrival(farm, folder)
             remove(folder)
 

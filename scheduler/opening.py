@@ -29,15 +29,17 @@ def open_records(farm: Farm) -> Engine:
                     sync(farm.folder)
         return database
     except (OSError, ValueError, SQLAlchemyError, sqlite3.Error) as error:
-        # An address that cannot be read may be quoted, with its password.
-        cause = "the database's address cannot be read" if isinstance(error, ValueError) else first_line(error)
-        fix = (
-            "Free some space." if "full" in (outage(error) or "") else "Check POMARIUM_DATA and POMARIUM_DATABASE_URL."
-        )
-        damaged = " If they are damaged, restore a backup into a new folder." * (
-            "malformed" in cause or "not a" in cause
-        )
-        raise PomariumError(f"{farm.folder}: the records cannot be opened ({cause}). {fix}{damaged}") from error
+        raise PomariumError(f"{farm.folder}: the records cannot be opened {_cause_and_fix(error)}") from error
+
+
+def _cause_and_fix(error: Exception) -> str:
+    if isinstance(error, ValueError):  # Its words may quote the password.
+        return "(POMARIUM_DATABASE_URL is not an address). Write it as postgresql://user:password@host/database."
+    if "full" in (outage(error) or ""):
+        return f"({outage(error)}). Free some space."
+    if getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return f"({first_line(error)}). Set POMARIUM_DATA to a new folder, and restore a backup there."
+    return f"({first_line(error)}). Check POMARIUM_DATA and POMARIUM_DATABASE_URL."
 
 
 def _bring_up_to_date(farm: Farm, database: Engine) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from benchmarks.postgres import programs, running_postgres
 from cli.main import main
@@ -19,7 +19,14 @@ from scheduler.backups.saving import save_backup
 from scheduler.farm import Farm
 
 os.environ["TRITON_INTERPRET"] = "1"  # Kernels run on the CPU here; `make gpu-check` runs them on a GPU.
-settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.register_profile(
+    "quick",
+    max_examples=20,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 settings.load_profile("quick")
 
 

@@ -109,7 +109,7 @@ def finish_restore(farm: Farm, database: Engine) -> None:
     """Swap the files in if the tables were replaced, or else drop them. It can be cut off and begun again."""
     if not (unpacked := farm.folder / RESTORING).exists():
         return
-    with database.connect() as conn:
+    with writing(database) as conn:  # A killed process's commit may still be under way.
         names = settings.all_settings(conn).get(RESTORING)
     if names is not None:
         for old in kept_entries(farm.folder):

@@ -159,6 +159,7 @@ def test_an_export_reads_back_into_another_farm(orchard, pomarium, tmp_path, mon
     pomarium("export", "trees", "--out", tmp_path / "a.csv")
 
     monkeypatch.setenv("POMARIUM_DATA", str(tmp_path / "other"))
+    monkeypatch.delenv("POMARIUM_DATABASE_URL")
     pomarium("import", tmp_path / "a.csv")
     pomarium("export", "trees", "--out", tmp_path / "b.csv")
 

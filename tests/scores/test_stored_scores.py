@@ -10,7 +10,6 @@ from db import prunings, readings, sensors
 from db.connect import writing
 from engine.errors import PomariumError
 from engine.scoring.inputs import Thresholds
-from scheduler.farm import Farm
 from scheduler.orchard.corrections import merge_trees
 from scheduler.scores.listing import latest_scores, needing_attention, trends
 from scheduler.scores.methods import Method, save_method
@@ -45,13 +44,11 @@ def test_the_base_case_goes_from_files_to_exported_scores(pomarium, tmp_path):
 
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1), pieces=st.integers(1, 5), by_time=st.booleans())
-def test_any_order_split_or_repetition_with_rescoring_between_gives_the_same_history(
-    tmp_path_factory, seed, pieces, by_time
-):
+def test_any_order_split_or_repetition_with_rescoring_between_gives_the_same_history(new_farm, seed, pieces, by_time):
     rng, rows = np.random.default_rng(seed), hung_in("T1", days=(-7, 14))
     rows = pd.concat([rows, rows.assign(time_s=rows.time_s + 1500).iloc[::3], rows.iloc[::7]], ignore_index=True)
     rows = rows.assign(value=(rows.value * rng.normal(1, 0.01, len(rows))).round(2))
-    grower = Grower(Farm(tmp_path_factory.mktemp("farm")))
+    grower = Grower(new_farm())
     grower.give(BLOCK, sensors_csv(rows))
     grower.prune("T1,2025-07-10")
     sent = pd.concat([rows, rows.sample(frac=0.3, random_state=rng)]).sample(frac=1, random_state=rng)

@@ -14,7 +14,6 @@ from sqlalchemy import text
 from db import sensors, sources
 from db.connect import writing
 from scheduler.details import Details
-from scheduler.farm import Farm
 from scheduler.importing import take_in
 from scheduler.leftovers import undo_source
 from scheduler.sensors import editing, live, readings
@@ -92,8 +91,8 @@ def test_reading_a_file_anew_replaces_what_it_gave(give, farm, stored):
 
 @settings(max_examples=6)
 @given(st.lists(st.frozensets(st.integers(0, 5), min_size=1), min_size=1, max_size=3, unique=True), st.data())
-def test_undoing_any_files_leaves_what_the_others_gave(tmp_path_factory, files, data):
-    farm = Farm(tmp_path_factory.mktemp("farm"))
+def test_undoing_any_files_leaves_what_the_others_gave(new_farm, files, data):
+    farm = new_farm()
     for own in files:
         take_in(farm, BytesIO(hours(*own).encode()), Details("a.csv"))
     undone = data.draw(st.lists(st.sampled_from(range(len(files))), unique=True))

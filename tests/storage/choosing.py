@@ -1,6 +1,6 @@
 """Choose the tests that CI repeats on PostgreSQL: cheap ones that between them run every query in db/.
 
-pytest -p tests.storage.choosing --database postgresql tests/{crop,learning,photos,plans,records,scores,sensors,storage}
+Run the folders that use the database with `pytest -p tests.storage.choosing --database postgresql`.
 """
 
 import ast
@@ -47,6 +47,7 @@ def pytest_runtest_protocol(item):
 
 
 def pytest_terminal_summary(terminalreporter, exitstatus):
+    Path("/tmp/store/reached%d.txt" % time.time()).write_text(repr((reached, cost_s)))
     left = queries() - set().union(*(found for name, found in reached.items() if name.startswith("tests/storage/")))
     chosen = []
     while left & reached[best := max(reached, key=lambda name: len(left & reached[name]) / cost_s[name])]:
