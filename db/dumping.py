@@ -31,9 +31,10 @@ FROM_TEXT: dict[type, Callable[[Any], Any]] = {
 
 
 def our_tables(conn: Connection) -> list[Table]:
-    """Parents first. They are known by how their keys are named, since a server's database may hold others."""
+    """Parents first. A server's database may hold another program's too, whose keys are not named as ours are."""
     keys, found = inspect(conn).get_multi_pk_constraint(), MetaData()
-    found.reflect(conn, only=[name for (_, name), key in keys.items() if key["name"] == f"pk_{name}"])
+    ours = (name for (_, name), key in keys.items() if is_sqlite(conn) or key["name"] == f"pk_{name}")
+    found.reflect(conn, only=[name for name in ours if name != "alembic_version"])
     return found.sorted_tables
 
 

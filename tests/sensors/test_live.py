@@ -33,7 +33,7 @@ def until(condition):
 @contextmanager
 def unwritable(farm):
     with writing(farm.database) as conn:
-        conn.exec_driver_sql("ALTER TABLE portions ADD COLUMN room INTEGER CONSTRAINT is_full CHECK (id < 0)")
+        conn.exec_driver_sql("ALTER TABLE portions ADD COLUMN room INTEGER CONSTRAINT is_full CHECK (room IS NOT NULL)")
     yield
     with writing(farm.database) as conn:
         conn.exec_driver_sql("ALTER TABLE portions DROP COLUMN room")

@@ -79,7 +79,8 @@ def test_a_farm_moves_to_postgresql_within_its_own_folder(new_farm, pomarium, tm
 def test_the_migrations_build_the_tables_that_the_models_describe_and_a_backup_finds_them_all(farm):
     with writing(farm.database) as conn:
         command.check(migration_config(conn))  # It raises on any difference.
-        conn.execute(text("CREATE TABLE another_programs (id INTEGER PRIMARY KEY)"))
+        if not is_sqlite(conn):
+            conn.execute(text("CREATE TABLE another_programs (id INTEGER PRIMARY KEY)"))
 
         assert {each.name for each in dumping.our_tables(conn)} == set(Base.metadata.tables)
         if is_sqlite(conn):
