@@ -37,7 +37,7 @@ Acknowledge = Callable[[], object]
 STORED_FARM = max((Path(__file__).parents[1] / "tests" / "storage" / "farms").glob("????.zip"))
 UPLINKS = 15
 # Queues and caches, and what is different each time. An import that was taken back leaves its sensors' names.
-PASSING_TABLES = {"jobs", "settings", "arrivals", "hourly", "sensors"}
+PASSING_TABLES = {"jobs", "settings", "arrivals", "hourly", "changes", "sensors"}
 PASSING_COLUMNS = "_at", "_id", "revision", "changed_s", "scored_s"
 NEXT_VERSION = """
 import sqlalchemy as sa

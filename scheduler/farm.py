@@ -45,7 +45,7 @@ class Farm:
     def keep_file(self, copy: Path, sha256: str) -> None:
         """From `copied_in`, within the transaction that records it. The note tells what to undo if that never ends."""
         if not self.given_file(sha256).exists():
-            copy.with_name(NEW_FILE).write_text(sha256)
+            copy.with_name(NEW_FILE).write_text(sha256, "utf-8")
         move_for_good(copy, self.given_file(sha256))
 
     def preview_file(self, sha256: str, model_version: str) -> Path:

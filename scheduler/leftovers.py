@@ -79,7 +79,7 @@ def undo_source(farm: Farm, source_id: int) -> int:
 def undo_arrival(farm: Farm, folder: Path) -> None:
     """Remove the file that was moved from this scratch folder, if its transaction never ended."""
     with suppress(FileNotFoundError):
-        if sha256 := (folder / NEW_FILE).read_text().strip("\0"):
+        if sha256 := (folder / NEW_FILE).read_text("utf-8").strip("\0"):
             with writing(farm.database) as conn:
                 _drop_if_unused(farm, conn, sha256)
 

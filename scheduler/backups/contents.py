@@ -15,7 +15,8 @@ from zipfile import ZipFile
 FORMAT, MANIFEST, STORED = 1, "manifest.json", "stored"
 LONGEST_LINE, LARGEST_MANIFEST = 32 << 20, 256 << 20  # bytes; that is a million files
 GIVEN = "files"  # These never change, and are named by their SHA-256.
-IDENTITY = "farm-id", "mqtt-client-id"
+FARM_ID = "farm-id"
+IDENTITY = FARM_ID, "mqtt-client-id"
 # All else in a farm's folder is the database, the demo, the inbox, backups or scratch.
 KEPT = re.compile(rf"{GIVEN}|previews|weights|[\w-]+\.safetensors|{'|'.join(IDENTITY)}")
 PLAIN = re.compile(r"\w[\w.-]{0,200}(/\w[\w.-]{0,200}){0,3}", re.ASCII)  # It cannot lead out of a folder.

@@ -16,7 +16,7 @@ from sqlalchemy import Engine
 
 from db.connect import utc_now
 from engine.errors import PomariumError
-from scheduler.backups.contents import FORMAT, STORED, Manifest
+from scheduler.backups.contents import FARM_ID, FORMAT, STORED, Manifest
 from scheduler.backups.saving import WRITING_LOCK, Report, write_backup
 from scheduler.disk import whole_file
 from scheduler.farm import Farm
@@ -44,10 +44,8 @@ def backup_folder(farm: Farm) -> Path:
     """In a chosen folder each farm has its own, so that a new one cannot crowd out the backups of one that was lost."""
     if not (chosen := os.environ.get("POMARIUM_BACKUPS")) or farm.is_demo:
         return farm.folder / "backups"
-    if not (name := farm.folder / "farm-id").is_file():
-        with whole_file(farm.folder, name) as part:
-            part.write_text(secrets.token_hex(4))
-    return Path(chosen).expanduser().resolve() / f"farm-{re.sub('[^0-9a-f]', '', name.read_text('latin-1'))[:8]}"
+    own = name.read_text("latin-1") if (name := farm.folder / FARM_ID).is_file() else ""
+    return Path(chosen).expanduser().resolve() / f"farm-{re.sub('[^0-9a-f]', '', own)[:8]}"
 
 
 def backups_of(farm: Farm, kind: Kind) -> list[Backup]:
@@ -61,6 +59,9 @@ def backups_of(farm: Farm, kind: Kind) -> list[Backup]:
 
 
 def take_backup(farm: Farm, database: Engine, kind: Kind, report: Report = lambda share: None) -> Path:
+    if os.environ.get("POMARIUM_BACKUPS") and not (name := farm.folder / FARM_ID).is_file():
+        with whole_file(farm.folder, name) as part:
+            part.write_text(secrets.token_hex(4), "utf-8")
     folder = backup_folder(farm)
 
     def minding_space(share: float) -> None:

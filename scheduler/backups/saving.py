@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import IO
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
 
 from filelock import FileLock
 from sqlalchemy import Connection, Engine, Table
@@ -25,13 +25,18 @@ from scheduler.farm import Farm
 
 Report = Callable[[float], None]
 CHUNK, USUAL_LINE = 1 << 20, 2 << 20  # bytes
+LARGEST_COMPRESSED = 20 << 20  # A larger file is a scan, which would take long and gain little.
 MOST_TRIES = 10
 WRITING_LOCK = "backup.lock"
 
 
 def save_backup(farm: Farm, path: Path, report: Report = lambda share: None) -> Manifest:
     """One file that holds everything. An earlier one of that name stays until this is whole."""
-    database = farm.database
+    if path.exists() and not (path.is_file() and (is_zipfile(path) or not path.stat().st_size)):
+        raise PomariumError(f"{path}: this is there already, and is not a backup. Give another name.")
+    with (database := farm.database).connect() as conn:
+        if not dumping.holds_records(conn, dumping.our_tables(conn)):  # It could take the place of a good one.
+            raise PomariumError(f"{farm.folder}: there are no records. Check POMARIUM_DATA and POMARIUM_DATABASE_URL.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(farm.folder / WRITING_LOCK):
         return write_backup(farm, database, path, report)
@@ -126,8 +131,9 @@ class _Copier:
         return found
 
     def _pack(self, name: str) -> SavedFile:
-        member = f"{STORED}/{len(self.archive.filelist)}/{name}"  # It is not compressed, since most are already.
-        with (self.folder / name).open("rb") as file, self.archive.open(ZipInfo(member), "w", force_zip64=True) as out:
+        path, member = self.folder / name, f"{STORED}/{len(self.archive.filelist)}/{name}"
+        entry = member if path.stat().st_size < LARGEST_COMPRESSED else ZipInfo(member)
+        with path.open("rb") as file, self.archive.open(entry, "w", force_zip64=True) as out:
             return SavedFile(*copy_hashing(file, out.write), member)
 
     def _share(self, name: str, shared: Path) -> SavedFile:

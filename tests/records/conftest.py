@@ -125,12 +125,6 @@ def orchard(plant):
 
 
 @pytest.fixture
-def other_farm(new_farm):
-    """For each example of a property test."""
-    return new_farm
-
-
-@pytest.fixture
 def give(pomarium, tmp_path):
     """Import some text as a file."""
 

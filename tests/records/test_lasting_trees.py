@@ -31,10 +31,8 @@ def test_trees_are_named_by_row_and_position_and_a_gap_keeps_its_number(plant):
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 99), st.floats(-1.5, 1.5), st.floats(-1, 1), st.floats(-2, 2), st.integers(1, 30), st.booleans())
-def test_a_partial_rescan_with_gps_error_keeps_every_name(
-    plant, other_farm, seed, east_m, north_m, degrees, first, bare
-):
-    orchard = plant(farm=other_farm(), rows=2, length=40, seed=seed)
+def test_a_partial_rescan_with_gps_error_keeps_every_name(plant, new_farm, seed, east_m, north_m, degrees, first, bare):
+    orchard = plant(farm=new_farm(), rows=2, length=40, seed=seed)
     orchard.scan()
     view = {"where": f"position >= {first}", "gone": "row == 2 and position == 35", "gps": (east_m, north_m, degrees)}
 

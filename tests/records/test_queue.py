@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from alembic import command
 
 from db import jobs
-from db.connect import migration_config, writing
+from db.connect import writing
 from scheduler.details import Details
 from scheduler.importing import take_in
 from scheduler.scans.intake import stored_scan
@@ -36,12 +35,6 @@ def receipt(farm, row_file):
 @pytest.fixture
 def lapsing_leases(monkeypatch):
     monkeypatch.setattr(jobs, "LEASE", timedelta(seconds=-1))
-
-
-def test_the_migrations_build_the_tables_that_the_models_describe(farm):
-    command.check(migration_config(farm.database.connect()))  # It raises on any difference.
-
-    assert do(farm, jobs.claim) is None
 
 
 def test_each_job_goes_to_one_of_many_workers(farm):

@@ -16,20 +16,24 @@ import pandas as pd
 from PIL import Image
 from sqlalchemy import insert, select
 
-from db import dumping, learning, photos, sensors, trees
+from db import dumping, learning, sensors, trees
 from db.connect import writing
 from db.migrating import known_revisions
 from db.models import Base
 from engine.pruning.choosing import Mark
+from engine.simulate.photos.layers import render_tree
+from engine.simulate.photos.scenes import Library
+from engine.trim.examples import simulated
 from engine.trim.scheme.weights import load_scheme, scheme_bytes
 from scheduler.backups.saving import save_backup
 from scheduler.crop.facts import change_settings
 from scheduler.crop.hand_counts import draw_trees
 from scheduler.demo.records import give
-from scheduler.details import copied_in
+from scheduler.details import Details
 from scheduler.exporting.registry import PRODUCTS, export
 from scheduler.exporting.scope import Scope
 from scheduler.farm import Farm
+from scheduler.importing import take_in
 from scheduler.orchard.corrections import fix_count, merge_trees, tag_trees
 from scheduler.plans.giving import give_plans
 from scheduler.plans.marking import mark_limb
@@ -37,7 +41,7 @@ from scheduler.plans.rules import save_rules
 from scheduler.scores.methods import Method, save_method
 from scheduler.sensors.editing import rename_sensor
 from scheduler.sensors.live import receive
-from scheduler.worker import plan_now, rescore_now
+from scheduler.worker import plan_now, rescore_now, see_through
 from tests.learning.conftest import LONG, spindle, store_skeletons
 from tests.plans.conftest import Manager
 from tests.pruning.conftest import build
@@ -100,10 +104,13 @@ def fill(farm):
     for more in ({"object": {"temperature": -0.0}}, {"fCnt": 2}):
         receive(farm, json.dumps(event | more).encode(), "webhook")
 
-    Image.new("RGB", (8, 8)).save(picture := io.BytesIO(), "png")
-    with copied_in(farm, io.BytesIO(picture.getvalue())) as (copy, sha256), writing(farm.database) as conn:
-        farm.keep_file(copy, sha256)
-        photos.add_photo(conn, sha256=sha256, name="a.png", day=date(2026, 1, 5), block_id=2, model_version="made-up")
+    rng, picture = np.random.default_rng(900_003), io.BytesIO()
+    Image.fromarray(simulated(rng, Library.render(1, 900_001), render_tree(rng, 0), 320).picture.rgb).save(
+        picture, "jpeg"
+    )
+    details = Details("tree.jpg", "North", date(2026, 1, 5), tree="R2-T1")
+    see_through(farm, take_in(farm, io.BytesIO(picture.getvalue()), details).job_id, lambda share: None)
+    with writing(farm.database) as conn:
         scheme = replace(load_scheme(), weights={})  # The network's own would not fit.
         facts = {"made_at": datetime(2026, 3, 1), "replaced": 0, "kinds": [], "note": "Not in use."}
         learning.add_version(conn, **facts, weights=scheme_bytes(scheme, "learn"))

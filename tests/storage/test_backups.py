@@ -47,6 +47,15 @@ def test_a_backup_holds_what_cannot_be_rebuilt_and_is_private(farm, new_farm, po
     assert set(kept) < set(kept_files(other.folder))
 
 
+def test_a_backup_overwrites_no_other_kind_of_file_and_an_empty_farms_no_good_one(farm, pomarium, tmp_path):
+    good = shutil.copy(STORED_FARM, tmp_path / "farm.zip")
+
+    assert "no records" in pomarium("backup", "--out", good).err
+    give(farm, "a.csv", READINGS)
+    assert "not a backup" in pomarium("backup", "--out", farm.folder / "pomarium.db").err
+    assert good.read_bytes() == STORED_FARM.read_bytes()
+
+
 @pytest.mark.both
 def test_a_backup_is_of_one_moment_though_the_farm_is_in_use(farm, new_farm, tmp_path, monkeypatch):
     give(farm, "a.csv", READINGS)

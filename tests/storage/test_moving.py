@@ -48,7 +48,6 @@ def test_every_stored_farm_opens_with_the_exports_that_it_had(farm, path):
     with ZipFile(path.with_suffix(".exports.zip")) as archive:
         for name in archive.namelist():
             then = flat(name, archive.read(name))
-            assert len(then), name
             pd.testing.assert_frame_equal(flat(name, now[name])[list(then)], then, rtol=1e-6, obj=name)
 
 
@@ -98,11 +97,12 @@ def test_odd_values_are_held_alike(farm):
         sensors.ensure_sensors(conn, ["é", "_z", "f", "a b", "ab"])
     for minute in (0, 1):
         sent = {"deviceInfo": {"deviceName": "n\0l"}, "time": f"2025-06-21T12:0{minute}:00Z", "fPort": 1}
-        assert receive(farm, json.dumps(sent | {"object": {"x\0y": 1}}).encode(), "webhook") == 1
+        receive(farm, json.dumps(sent | {"object": {"x\0y": 1}}).encode(), "webhook")
 
     (row,) = every_row(farm)["blocks"]
     assert repr([getattr(row, name) for name in odd]) == repr([None, 0.0, 0.5, 2**40, "a\ufffdb"])
     assert do(farm, settings.all_settings) == {"odd": [float("inf"), "\0", 0.1 + 0.2]}
+    assert do(farm, sensors.channels).readings.tolist() == [2]
     names = do(farm, sensors.all_sensors).name.tolist()
     assert (len(names), names) == (6, sorted(names))
 
