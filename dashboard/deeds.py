@@ -12,7 +12,7 @@ import pandas as pd
 from dashboard import data
 from dashboard.wording import day_text, survey_text
 from db import audits, captures, jobs, prunings, sensors, sources, trees
-from scheduler import importing, settings
+from scheduler import importing, leftovers, settings
 from scheduler.access.acting import doing
 from scheduler.crop import facts, hand_counts
 from scheduler.farm import Farm
@@ -24,7 +24,7 @@ from scheduler.plans import giving, marking, rules
 from scheduler.scans import intake, moving, questions, weights
 from scheduler.scores import methods
 from scheduler.scores import prunings as scored
-from scheduler.sensors import editing, files, live, placements
+from scheduler.sensors import editing, live, placements
 from scheduler.words import some_of
 
 Answer = TypeVar("Answer")
@@ -85,7 +85,7 @@ WORDS: dict[Callable[..., object], str] = {
     editing.join_sensors: "Joined the sensor {sensor_id:sensor} to {into_id:sensor}",
     editing.type_readings: "Typed in readings: {typed}",
     editing.read_anew: "Had {source_id:source} read anew",
-    files.undo_source: "Undid the import of {source_id:source}",
+    leftovers.undo_source: "Undid the import of {source_id:source}",
     live.new_token: "Made a new token for the webhook",
     live.remove_token: "Turned the webhook off",
     settings.change_setting: "Set {name:setting} to {value}",

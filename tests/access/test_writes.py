@@ -24,7 +24,7 @@ from scheduler.orchard import blocks, corrections
 from scheduler.orchard.visits import revise_survey
 from scheduler.scans.moving import remove_capture
 from scheduler.scores import prunings
-from scheduler.sensors import editing, files, placements
+from scheduler.sensors import editing, placements
 from tests.records.conftest import Orchard
 
 EDITOR, VIEWER = Actor("Ana", Role.EDITOR), Actor("Ben", Role.VIEWER)
@@ -77,7 +77,7 @@ def test_each_change_is_one_line_in_a_managers_words_and_a_refused_one_is_none(f
             placements.place_sensors, farm, pd.DataFrame([{"sensor": "A", "block": "North", "role": "canopy"}])
         ),
         "Renamed the sensor A to B": partial(editing.rename_sensor, farm, 1, "B"),
-        "Undid the import of a.csv": partial(files.undo_source, farm, 1),
+        "Undid the import of a.csv": partial(leftovers.undo_source, farm, 1),
         "Changed the survey of 20 Aug 2025, fruit scan: withdrawn yes": partial(revise_survey, farm, 1, withdrawn=True),
         "Deleted scan-0 and its counts": partial(remove_capture, farm, 1),
     }
