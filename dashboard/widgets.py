@@ -1,6 +1,7 @@
 """Pieces that several pages show."""
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,7 +28,7 @@ from scheduler.scans.intake import stored_scan
 from scheduler.scores.asking import rescore_soon
 
 Key = TypeVar("Key")
-REFRESH_S = 1.5
+REFRESH_S, EAGER_REFRESH_S, EAGER_S = 1.5, 0.2, 15
 GREEN = "#2f6b3c"
 
 
@@ -117,6 +118,8 @@ def import_files(farm: Farm, files: Sequence[UploadedFile], details: Details) ->
         except PomariumError as error:
             st.error(plain(str(error)))
             continue
+        if receipt.job_id is not None:
+            st.session_state["eager_until_s"] = time.monotonic() + EAGER_S
         if receipt.message:
             st.success(plain(f"{file.name}: {receipt.message}"))
         elif receipt.job_id is None and not receipt.moved and (stored := stored_scan(farm, receipt.sha256)):
@@ -155,10 +158,20 @@ def first_steps() -> None:
         st.page_link(page("photos"), label="Or plan a tree's pruning from a photo", icon=":material/photo_camera:")
 
 
-@st.fragment(run_every=REFRESH_S)
 def work_in_progress(farm: Farm, shown: data.Pulse) -> None:
     """The queue's progress. Reruns the page when the records are no longer those `shown`."""
-    if data.pulse(farm) != shown:
+    eager = _is_eager()
+    st.fragment(_progress, run_every=EAGER_REFRESH_S if eager else REFRESH_S)(farm, shown, eager)
+
+
+def _is_eager() -> bool:
+    """Whoever has just uploaded a file is watching for it."""
+    return time.monotonic() < st.session_state.get("eager_until_s", 0)
+
+
+def _progress(farm: Farm, shown: data.Pulse, eager: bool) -> None:
+    if data.pulse(farm) != shown or eager != _is_eager():
+        st.session_state.pop("eager_until_s", None)
         st.rerun()
     jobs = data.unfinished_jobs(farm)
     jobs = jobs[jobs.status != Status.FAILED].sort_values("status", kind="stable")  # running, then waiting

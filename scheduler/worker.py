@@ -46,7 +46,7 @@ HANDLERS = {
     RESCORE: "scheduler.scores.rescoring:rescore",
     BACK_UP: "scheduler.backups.daily:back_up",
 }
-USUAL_JOB = {Lane.SLOW: COUNT_SCAN, Lane.QUICK: RESCORE}
+REHEARSAL = "engine.orchard.networks:rehearse"
 MOST_ATTEMPTS = 3
 PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
 POLL_S, HEARTBEAT_S = 0.25, 1.0
@@ -145,7 +145,7 @@ def work(farm: Farm, lane: Lane) -> None:
     hide_secrets()
     parent = multiprocessing.parent_process()
     with suppress(KeyboardInterrupt):
-        resolve_name(HANDLERS[USUAL_JOB[lane]])  # Pay for the imports before anyone waits.
+        _warm_up(lane)
         pause_s = FIRST_PAUSE_S
         while parent is not None and parent.is_alive():
             try:
@@ -157,6 +157,14 @@ def work(farm: Farm, lane: Lane) -> None:
                 log.warning("The %s worker waits, since %s.", lane, cause)
                 time.sleep(pause_s)
                 pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+
+
+def _warm_up(lane: Lane) -> None:
+    """Pay for the imports, and for the kernels, before anyone waits."""
+    resolve_name(HANDLERS[COUNT_SCAN if lane is Lane.SLOW else RESCORE])
+    with suppress(PomariumError):  # The first scan will meet the same fault, and say so.
+        if lane is Lane.SLOW:
+            resolve_name(REHEARSAL)()
 
 
 def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:

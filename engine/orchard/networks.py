@@ -19,6 +19,7 @@ from engine.scan.cloud import Scan
 from engine.scan.spacing import patches, point_spacing_m
 from engine.scan.spool import Spool
 from engine.scan.spooling import read_or_spool
+from engine.tilework.memory import keep_freed_memory
 from engine.tilework.runner import Runner
 
 SHIPPED: dict[str, Path] = {ScanNetwork.HAENET: haenet.SHIPPED, ScanNetwork.DFSNET: dfsnet.SHIPPED}
@@ -79,6 +80,12 @@ def find_in_file(
         take(Parcel(take_inventory(scan, sparse(), report, runner=runner)))
     else:
         take(Parcel(found or segment_scan(scan, dense(), report, runner=runner)))
+
+
+def rehearse() -> None:
+    """Load the shipped network and its kernels, and compile them if this is their first use."""
+    keep_freed_memory()
+    segment_scan(Scan(np.random.default_rng(0).random((100, 3), np.float32), None), _dense(haenet.SHIPPED, None))
 
 
 def _read(arriving: Arriving, runner: Runner) -> Scan | Spool:

@@ -1,5 +1,6 @@
 """From the records to what the scoring engine is given."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -26,7 +27,7 @@ Case = tuple[Pruning, list[Series]]
 @dataclass(frozen=True, eq=False)
 class Batch:
     block_id: int
-    cases: dict[int, Case]
+    cases: dict[int, Case]  # Trees that were pruned alike, and have no sensors of their own, share one object.
     fresh_means: list[dict[str, Any]]  # for the cache
 
 
@@ -86,20 +87,23 @@ class Casebook:
         nearby = self.links[self.links.pruning_id.isin(rows.index)]
         for key, *link in zip(*(column.tolist() for _, column in nearby.items()), strict=True):
             links[key].append(Link(*link))
-        pieces: dict[int, tuple[Pruning, list[tuple[Link, range]]]] = {}
+        alike = defaultdict[tuple[Pruning, tuple[Link, ...]], list[int]](list)
         for key, row in zip(links, records(rows[GIVEN + SCANNED]), strict=True):
             row.update({name: tuple(row[name] or ()) for name in SCANNED})
-            pruning = Pruning(**place, **row)
+            alike[Pruning(**place, **row), tuple(links[key])].append(key)
+        pieces: dict[tuple[int, ...], tuple[Pruning, list[tuple[Link, range]]]] = {}
+        for (pruning, served), keys in alike.items():
             spans = hours_needed(pruning) or [range(0)]
-            pieces[key] = pruning, [(x, x.within(hours)) for x in in_service(pruning, links[key]) for hours in spans]
+            own = [(x, x.within(hours)) for x in in_service(pruning, list(served)) for hours in spans]
+            pieces[tuple(keys)] = pruning, own
         wanted = {(x.channel_id, x.quantity, hours) for _, own in pieces.values() for x, hours in own if x.channel_id}
         means = HourlyMeans(conn, lon, wanted)
 
         def series(link: Link, hours: range) -> Series:
             return Series(*link[:3], hours.start, means.over(link.channel_id, hours) if link.channel_id else NOTHING)
 
-        cases = {key: (pruning, [series(*piece) for piece in own]) for key, (pruning, own) in pieces.items()}
-        return Batch(block_id, cases, means.fresh)
+        cases = {keys: (pruning, [series(*piece) for piece in own]) for keys, (pruning, own) in pieces.items()}
+        return Batch(block_id, {key: case for keys, case in cases.items() for key in keys}, means.fresh)
 
 
 def _next_days(recorded: pd.DataFrame) -> "pd.Series[Any]":

@@ -3,7 +3,8 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -78,12 +79,16 @@ def _described(farm: Farm, method: Method) -> str:
 def _scored(
     farm: Farm, batch: Batch, method: Method, stamps: "pd.Series[int]", digests: dict[int, bytes]
 ) -> dict[int, scores.Rescored]:
-    cases = batch.cases
+    cases = {id(case): case for case in batch.cases.values()}
     chances = outlooks(load_evaluator(refitted_file(farm)), cases.values()) if method.learned else [None] * len(cases)
+    histories = {
+        same: score_pruning(*case, method.thresholds, f) for (same, case), f in zip(cases.items(), chances, strict=True)
+    }
+    worked_out = cache(lambda same, stored: rescored(cases[same], histories[same], stored))
     results = {}
-    for (key, case), f, stamp in zip(cases.items(), chances, stamps[list(cases)].tolist(), strict=True):
-        history = score_pruning(*case, method.thresholds, f)
-        results[key] = rescored(case, history, digests.get(key, b""), stamp=stamp, learned=method.learned)
+    for (key, case), stamp in zip(batch.cases.items(), stamps[list(batch.cases)].tolist(), strict=True):
+        shared = worked_out(id(case), digests.get(key, b""))
+        results[key] = replace(shared, standing=shared.standing | {"stamp": stamp, "learned": method.learned})
     return results
 
 

@@ -2,7 +2,6 @@
 
 from datetime import date, timedelta
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ DIGEST_BYTES = 8
 INTO_SPRING = timedelta(90)  # A winter pruning belongs to the harvest that follows it.
 
 
-def rescored(case: Case, history: History, stored_digests: bytes, **more: Any) -> Rescored:
+def rescored(case: Case, history: History, stored_digests: bytes) -> Rescored:
     (pruning, sensors), columns, digests = case, history.columns, _digests(history)
     stored = (stored_digests[at : at + DIGEST_BYTES] for at in range(0, len(stored_digests), DIGEST_BYTES))
     kept = [*(old == new for old, new in zip(stored, digests, strict=False)), False].index(False)
@@ -36,7 +35,7 @@ def rescored(case: Case, history: History, stored_digests: bytes, **more: Any) -
         "due_s": _due_s(pruning),
         "digests": b"".join(digests),
     }
-    return Rescored(standing | more, pruning.days[kept - 1] if kept else None, rows)
+    return Rescored(standing, pruning.days[kept - 1] if kept else None, rows)
 
 
 def _digests(history: History) -> list[bytes]:

@@ -13,7 +13,7 @@ from dashboard import data
 from dashboard.deeds import WORDS, do
 from db.connect import writing
 from engine.errors import PomariumError
-from scheduler import inbox
+from scheduler import inbox, leftovers
 from scheduler.access.acting import Actor, NotAllowedError, Role, acting
 from scheduler.access.changes import all_changes, record_changes
 from scheduler.access.writes import refuse_viewers

@@ -42,6 +42,17 @@ def test_the_base_case_goes_from_files_to_exported_scores(pomarium, tmp_path):
     assert table.score.iloc[:2].isna().all()
 
 
+def test_trees_that_share_their_blocks_sensors_each_get_every_day(grower):
+    grower.hang(hung_in(None), hung_in("T4"))
+    grower.prune("T1,2025-07-10", "T2,2025-07-10", "T3,2025-07-12", "T4,2025-07-10")
+    for day in (6, 11):
+        grower.rescore(day)
+
+    days = {tree: own.drop(columns="tree").reset_index(drop=True) for tree, own in grower.scores().groupby("tree")}
+    assert [len(own) for own in days.values()] == [10, 10, 8, 10]
+    pd.testing.assert_frame_equal(days["T1"], days["T2"])
+
+
 @settings(max_examples=8)
 @given(seed=st.integers(0, 2**32 - 1), pieces=st.integers(1, 5), by_time=st.booleans())
 def test_any_order_split_or_repetition_with_rescoring_between_gives_the_same_history(new_farm, seed, pieces, by_time):
