@@ -1,6 +1,7 @@
 """PDF pages that print well in black and white. Users' text goes in as text, never as markup."""
 
 import io
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,10 +15,16 @@ from reportlab.lib.pagesizes import A4, LETTER
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
 from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Paragraph, SimpleDocTemplate, Table
 
+from scheduler.words import one_line
+
 FONT, BOLD = "DejaVuSans", "DejaVuSans-Bold"  # PDF's own fonts stop at Latin-1.
+EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]+")  # which DejaVu lacks
+# Viewers supply these fonts, so nothing is embedded. Hangul or kana in a text tell its language.
+EAST_ASIAN_FONTS = {"HYGothic-Medium": "[\uac00-\ud7af]", "HeiseiKakuGo-W5": "[\u3040-\u30ff]", "STSong-Light": ""}
 MARGIN_PT = 15 * mm
 WIDTH_PT = A4[0] - 2 * MARGIN_PT - 12  # what fits on either paper, within the frame's padding
 CELL_PT = 9
@@ -27,12 +34,19 @@ CELL_PT = 9
 def load_fonts() -> None:
     for name in (FONT, BOLD):
         pdfmetrics.registerFont(TTFont(name, Path(matplotlib.get_data_path()) / "fonts" / "ttf" / f"{name}.ttf"))
+    for name in EAST_ASIAN_FONTS:
+        pdfmetrics.registerFont(UnicodeCIDFont(name))
 
 
 def text(words: str, size_pt: float = 9.5, *, bold: bool = False, **style: Any) -> Flowable:
     load_fonts()
     look = {"fontName": BOLD if bold else FONT, "fontSize": size_pt, "leading": 1.25 * size_pt, "spaceAfter": 4}
-    return Paragraph(escape(words), ParagraphStyle("text", **look | style))
+    return Paragraph(_markup(words), ParagraphStyle("text", **look | style))
+
+
+def _markup(words: str) -> str:
+    font = next(name for name, script in EAST_ASIAN_FONTS.items() if re.search(script, words))
+    return EAST_ASIAN.sub(rf'<font name="{font}">\g<0></font>', escape(one_line(words)))
 
 
 def heading(words: str, size_pt: float = 12) -> Flowable:
@@ -47,7 +61,7 @@ def table(cells: pd.DataFrame, shares: Sequence[float] | None = None, padding_pt
 
     def cell(words: str, width_pt: float) -> Any:  # A paragraph can wrap, but takes ten times as long.
         fits = pdfmetrics.stringWidth(words, FONT, CELL_PT) <= width_pt - 12
-        return words if fits else text(words, CELL_PT)
+        return words if fits and words.isprintable() and not EAST_ASIAN.search(words) else text(words, CELL_PT)
 
     body = [list(map(cell, row, widths_pt)) for row in cells.astype("str").fillna("").to_numpy().tolist()]
     style = [
@@ -66,8 +80,9 @@ def as_pdf(title: str, parts: Sequence[Flowable], *, us: bool = False) -> bytes:
     load_fonts()
 
     def foot(canvas: Any, document: Any) -> None:
-        canvas.setFont(FONT, 7.5)
-        canvas.drawString(MARGIN_PT + 6, 0.6 * MARGIN_PT, f"{title} · page {document.page} · pomarium")
+        line = text(f"{title} · page {document.page} · pomarium", 7.5)
+        line.wrapOn(canvas, WIDTH_PT, MARGIN_PT)
+        line.drawOn(canvas, MARGIN_PT + 6, 0.55 * MARGIN_PT)
 
     file = io.BytesIO()
     margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), MARGIN_PT)

@@ -4,12 +4,15 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import asdict
+from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
 from engine.errors import PomariumError
 from engine.haenet.model import Model, choose_device
@@ -38,8 +41,25 @@ def read_weights(path: Path, name: str, build: Callable[[dict[str, Any]], Networ
     """The network that `build` makes from the header, with the file's weights; and its version."""
     try:
         with safe_open(path, "pt") as file:
-            network = build(json.loads(file.metadata()["architecture"]))
-            network.load_state_dict({key: file.get_tensor(key) for key in file.keys()})  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError, TypeError, RuntimeError) as error:
+            state = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+            with _AtMost(sum(x.numel() for x in state.values())):
+                network = build(json.loads(file.metadata()["architecture"]))
+            network.load_state_dict(state)
+    except (OSError, SafetensorError, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
         raise PomariumError(f"{path}: these are not {name} weights. Use a file that `pomarium train` wrote.") from error
     return network, f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
+
+
+class _AtMost(TorchFunctionMode):
+    """Stops a header from building a larger network than its file has values for."""
+
+    def __init__(self, values: int) -> None:
+        super().__init__()
+        self.left = values
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in (torch.empty, torch.randn, torch.zeros, torch.ones):
+            self.left -= max(prod(args if isinstance(args[0], int) else args[0]), 1)
+            if self.left < 0:
+                raise ValueError("the header claims more than the file holds")
+        return func(*args, **kwargs or {})

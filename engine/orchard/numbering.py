@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -19,12 +20,14 @@ def tree_name(row: str, position: int) -> str:
     return f"{'R' * row[:1].isdigit()}{row}-T{position}"
 
 
+@lru_cache(10_000)
 def row_label(text: str) -> str:
     """One spelling for "3", "03", "3.0", "R3" and "Row 3"; for "R3a" and "3A"; and for "Row b" and "B"."""
     text = " ".join(normalize("NFKC", text).split()).upper()
     return re.sub(r"^(?:ROW ?|R ?)?0*(?=[0-9])|^ROW |(?<=[0-9])[.,]0+$", "", text)
 
 
+@lru_cache(50_000)  # A table's names are looked up several times on their way in.
 def parse_name(name: str) -> tuple[str, int] | None:
     """The row and position in "R3-T12", "3-12", "r03t012", "3/12" or "B-T12"."""
     found = re.fullmatch(r"(?i)((?:row ?|r)?[0-9]+)(?:[-_/., ]*(?:tree|t) ?|[-_/ ]+)(-?[0-9]{1,6})", name.strip())

@@ -11,11 +11,11 @@ import shapefile
 import shapely
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from pyproj import CRS
 
 from db.frames import records
 from engine.errors import PomariumError
+from scheduler.words import printable
 
 MOST_SHEET_ROWS = 1_048_575
 LONGEST_FIELD = 254  # bytes
@@ -51,7 +51,7 @@ def as_xlsx(table: pd.DataFrame, name: str) -> bytes:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
+        text = WriteOnlyCell(sheet, printable(value))
         text.data_type = "s"  # Left to itself, it takes "=..." for a formula and "#N/A" for an error.
         return text
 

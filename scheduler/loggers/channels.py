@@ -8,8 +8,11 @@ from dataclasses import dataclass, replace
 from engine.errors import PomariumError
 from scheduler.loggers.quantities import HUMIDITY, PLACES, SOME_TEMPERATURE, TEMPERATURE, meaning_of, unit_in
 from scheduler.tables.headings import squeezed
+from scheduler.words import one_line
 
 IGNORE = "ignore"
+LONGEST_SENSOR, LONGEST_HEADING = 200, 500  # characters
+MAX_VARIABLES = 2000
 SERIALS = re.compile(r"\((?:LGR S/N|SEN S/N|LBL|S/N).*\)|\(\)|\([A-Z]+-[\w-]+ \d+:[\d-]+\)", re.IGNORECASE)  # HOBO's
 OF_SOIL = re.compile(r"(water_content|moisture|vwc|ec)(_|$)")
 
@@ -27,11 +30,13 @@ class Channel:
 
 
 def channel(column: str, key: str, index: int | None = None, under: str = "", port: str = "") -> Channel:
+    column, under = one_line(column[:LONGEST_HEADING]), under[:LONGEST_HEADING]
     given = re.search(r"LBL: *([^,)]*)", column, re.IGNORECASE)
     place = next((name for name in ("soil", "water", "leaf") if given and PLACES[name].search(given[1])), "")
     meaning = meaning_of(f"{SERIALS.sub('', column)} {place}", under)
     probe = re.search(r"(?:SEN S/N: *|\([A-Z]+-[\w-]+ \d+:)(\w+)", column, re.IGNORECASE)
-    return Channel(column, key, index, meaning.quantity, meaning.unit, probe[1] if probe else port or meaning.label)
+    label = probe[1] if probe else one_line(port) or meaning.label
+    return Channel(column, key, index, meaning.quantity, meaning.unit, label[:LONGEST_SENSOR])
 
 
 def check_mapping(mapping: Mapping[str, str], keys: Iterable[str], name: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints
-from scheduler.loggers.channels import IGNORE, Channel, channel, settle
+from scheduler.loggers.channels import IGNORE, LONGEST_SENSOR, MAX_VARIABLES, Channel, channel, settle
 from scheduler.loggers.formats import PLAIN, name_from_file
 from scheduler.loggers.quantities import PAR, SCORED, unit_in
 from scheduler.loggers.sheets import Sheet
@@ -16,6 +16,7 @@ from scheduler.tables.check import tidy_names
 from scheduler.tables.errors import refuse_first
 from scheduler.tables.headings import numbered, words
 from scheduler.tables.numbers import NO_VALUE, decimal_mark, read_numbers
+from scheduler.words import one_line
 
 SENSOR_HEADINGS = (
     *("sensor", "sensor name", "sensor id", "device", "device name", "device id", "dev eui", "logger", "logger id"),
@@ -28,8 +29,8 @@ BOOKKEEPING = re.compile(  # columns of numbers that are no readings, and HOBO's
     r"button|bad battery).*"
 )
 MARKED_MISSING = rf"{NO_VALUE}|[-+]?inf(inity)?|#.*|err(or)?.*|\*+"
+TOO_LONG = f"is past the limit of {LONGEST_SENSOR} characters for a sensor's name. Shorten it."
 NUMBER_WITH_UNIT = r"^([-+]?[\d.,]*\d) ?([%°ºµμA-Za-df-z]\D*[23]?\D*)$"
-MAX_VARIABLES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,13 @@ def logger_names(sheet: Sheet, name: str, several_sheets: bool) -> tuple[pd.Seri
     if sheet.format is PLAIN:
         at = sheet.column(*SENSOR_HEADINGS)
         if at is not None or (at := _column_of_names(sheet)) is not None:
-            codes, names = pd.factorize(sheet.body[at])
+            cells = sheet.body[at].rename(sheet.headings[at])
+            refuse_first(cells.str.len() > LONGEST_SENSOR, cells, name, TOO_LONG)
+            codes, names = pd.factorize(cells)
             return pd.Series(tidy_names(pd.Series(names)).array.take(codes), sheet.body.index), at
     logger = sheet.format.logger_name(sheet.about)
     logger = logger or f"{name_from_file(name)} {sheet.grid.sheet if several_sheets else ''}".strip()
-    return pd.Series(logger, sheet.body.index, "str"), None
+    return pd.Series(one_line(logger)[:LONGEST_SENSOR], sheet.body.index, "str"), None
 
 
 def _column_of_names(sheet: Sheet) -> int | None:

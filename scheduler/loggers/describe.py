@@ -1,7 +1,8 @@
 """How a file was understood, as plain values for JSON."""
 
-from datetime import UTC, datetime
 from typing import Any
+
+import pandas as pd
 
 from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.readings import Readings
@@ -26,8 +27,7 @@ def describe_readings(readings: Readings) -> dict[str, Any]:
     rows, channels = readings.rows, readings.channels
     times = scored if len(scored := rows.time[rows.quantity.isin(SCORED)]) else rows.time
     first, last = (
-        f"{datetime.fromtimestamp(end(), UTC):%Y-%m-%dT%H:%M:%SZ}" if len(times) else None
-        for end in (times.min, times.max)
+        f"{pd.Timestamp(end(), unit='s'):%Y-%m-%dT%H:%M:%SZ}" if len(times) else None for end in (times.min, times.max)
     )
     described = []
     for (key, quantity), own in channels.groupby(["key", "quantity"], sort=False):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from engine.errors import PomariumError
 from scheduler.tables.numbers import PLAIN
+from scheduler.words import printable
 
 MAX_FIELDS = 500
 SENSECAP_NAMES = {
@@ -51,7 +52,7 @@ def _walk(node: Any, path: str, unit: str = "") -> Iterator[Field]:
     elif isinstance(node, dict):
         for key, child in node.items():
             if not PAST.search(key):
-                yield from _walk(child, key if path in ("", "data", "decoded", "payload") else f"{path}_{key}")
+                yield from _walk(child, key if path in ("", "data", "decoded", "payload") else f"{path}_{key}"[:100])
     elif found := QUOTED_NUMBER.fullmatch(str(node)[:64]):
-        path = path.encode(errors="replace").decode()[:100]
+        path = printable(path[:100])
         yield Field(path, found["unit"] or unit[:40] or ("lux" if LUX.fullmatch(path) else ""), float(found["number"]))

@@ -1,10 +1,10 @@
 """What every source of readings comes to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from scheduler.loggers.channels import IGNORE
 from scheduler.loggers.quantities import HUMIDITY, LIGHT_UNITS, PAR, SCORED
@@ -28,29 +28,41 @@ def sensor_name(logger: str, suffix: str) -> str:
 
 def gather(found: list[Recorded], notes: list[str], source: str) -> Readings:
     found = [each for each in found if each.channel.quantity != IGNORE]
-    quantities = sorted({each.channel.quantity for each in found})
-    sensors, columns, channels = [], [], []
-    for each in found:
-        channel, value, logger = each.channel, in_our_units(each), each.logger
-        names = pd.Index([sensor_name(name, channel.suffix) for name in logger.categories], dtype="str")
-        kept = np.isfinite(value)
-        codes, value = logger.codes[kept], value[kept]
-        sensors.append(pd.Categorical.from_codes(codes, names))
-        columns.append((np.full(len(value), quantities.index(channel.quantity), np.int32), each.time[kept], value))
-        cells = np.bincount(logger.codes, minlength=len(names))
-        counts, sums = (np.bincount(codes, weights, len(names)) for weights in (None, value))
-        unit = channel.unit.replace("other", "") or OUR_UNITS.get(channel.quantity, "")
-        for sensor, cell_count, count, total in zip(names, cells, counts, sums, strict=True):
-            figures = count, total / count if count else np.nan, cell_count - count
-            channels.append((channel.column, channel.key, channel.index, sensor, channel.quantity, unit, *figures))
-    nothing = np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0)
-    quantity, time, value = map(np.concatenate, zip(nothing, *columns, strict=True))
-    sensor = union_categoricals(sensors).remove_unused_categories() if found else pd.Categorical([])
-    rows = pd.DataFrame(
-        {"sensor": sensor, "quantity": pd.Categorical.from_codes(quantity, quantities), "time": time, "value": value}
-    )
+    rows, channels = rows_of(found), [row for each in found for row in _figures(each)]
     table = pd.DataFrame(channels, columns=CHANNEL_COLUMNS).astype({"index": "Int64"})
     return Readings(rows, table, list(dict.fromkeys([*notes, *_notes(found, rows)])), source)
+
+
+def rows_of(found: list[Recorded]) -> pd.DataFrame:
+    sensors: dict[str, int] = {}
+    quantities = sorted({each.channel.quantity for each in found})
+    columns = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0))]
+    for each in found:
+        kept = np.isfinite(value := in_our_units(each))
+        own = np.array([sensors.setdefault(name, len(sensors)) for name in _sensors(each)], np.int32)
+        quantity = np.full(kept.sum(), quantities.index(each.channel.quantity), np.int32)
+        columns.append((own[each.logger.codes[kept]], quantity, each.time[kept], value[kept]))
+    sensor, quantity, time, value = map(np.concatenate, zip(*columns, strict=True))
+    owners = pd.Categorical.from_codes(sensor, list(sensors)).remove_unused_categories()
+    return pd.DataFrame(
+        {"sensor": owners, "quantity": pd.Categorical.from_codes(quantity, quantities), "time": time, "value": value}
+    )
+
+
+def _sensors(each: Recorded) -> list[str]:
+    return [sensor_name(name, each.channel.suffix) for name in each.logger.categories.tolist()]
+
+
+def _figures(each: Recorded) -> Iterator[tuple[object, ...]]:
+    """A row of CHANNEL_COLUMNS for each sensor."""
+    channel, value, names = each.channel, in_our_units(each), _sensors(each)
+    kept = np.isfinite(value)
+    cells = np.bincount(each.logger.codes, minlength=len(names))
+    counts, sums = (np.bincount(each.logger.codes[kept], weights, len(names)) for weights in (None, value[kept]))
+    unit = channel.unit.replace("other", "") or OUR_UNITS.get(channel.quantity, "")
+    for sensor, cell_count, count, total in zip(names, cells, counts, sums, strict=True):
+        figures = count, total / count if count else np.nan, cell_count - count
+        yield channel.column, channel.key, channel.index, sensor, channel.quantity, unit, *figures
 
 
 def _notes(found: list[Recorded], rows: pd.DataFrame) -> list[str]:

@@ -2,26 +2,28 @@
 
 import hashlib
 import json
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine.errors import PomariumError
-from scheduler.loggers.channels import Channel, channel, check_mapping, settle
+from scheduler.loggers.channels import LONGEST_SENSOR, MAX_VARIABLES, Channel, channel, check_mapping, settle
 from scheduler.loggers.payloads import Field, fields_of
-from scheduler.loggers.readings import Readings, gather
+from scheduler.loggers.readings import Readings, gather, rows_of
 from scheduler.loggers.values import Recorded, without_codes
+from scheduler.unpacking import json_documents
+from scheduler.words import one_line
 
 MAX_MESSAGE_BYTES = 256 << 10
-MAX_DEPTH = 32
 MAX_CLOCK_GAP_S = 60
 EARLIEST_S = 1_420_070_400  # 2015, when LoRaWAN began; a clock that was never set gives 1970, 1980 or 2000
+LATEST_S = 7_258_118_400  # 2200
 NOT_AN_UPLINK = "Send the JSON that The Things Stack or ChirpStack makes, not Protobuf."
 
 
@@ -57,22 +59,13 @@ SERVERS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Uplink:
     id: str  # the same for every delivery of one uplink
-    device: str
-    time: int | None  # UTC seconds; None if the server gave no sound time, and then there are no rows
-    has_payload: bool  # whether a decoder had turned its bytes into values
-    rows: pd.DataFrame  # as in Readings
-
-
-@dataclass(frozen=True)
-class _Event:
-    id: str
     server: str
     device: str
-    time: int | None
-    fields: tuple[Field, ...] | None
+    time: int | None  # UTC seconds; None if the server gave no sound time, and then there are no rows
+    fields: tuple[Field, ...] | None  # None unless a decoder had turned its bytes into values
 
 
 def read_uplink(message: bytes) -> Uplink | None:
@@ -83,17 +76,21 @@ def read_uplink(message: bytes) -> Uplink | None:
     documents = list(_documents(message.decode("utf-8-sig", "replace"), name))
     if len(documents) != 1:
         raise PomariumError(f"{name} does not hold exactly one event. {NOT_AN_UPLINK}")
-    if (event := _event(documents[0], name)) is None:
-        return None
-    rows = gather(_recorded([event], {}), [], event.server).rows
-    return Uplink(event.id, event.device, event.time, event.fields is not None, rows)
+    return _event(documents[0], name)
+
+
+def uplink_rows(uplinks: Sequence[Uplink]) -> pd.DataFrame:
+    """As in Readings. Many uplinks take little longer than one."""
+    return rows_of(_recorded(uplinks, {}))
 
 
 def read_saved_uplinks(text: str, name: str, mapping: Mapping[str, str]) -> Readings:
     """One event, a list of them, or one on each line."""
     found = [_event(document, name) for document in _documents(text, name)]
     events = list({event.id: event for event in found if event}.values())
-    check_mapping(mapping, {field.name for event in events for field in event.fields or ()}, name)
+    if len(keys := {field.name for event in events for field in event.fields or ()}) > MAX_VARIABLES:
+        raise PomariumError(f"{name}: it is past the limit of {MAX_VARIABLES:,} quantities. Check the decoders.")
+    check_mapping(mapping, keys, name)
     left_out = {
         "Events that are not uplinks": found.count(None),
         "Repeated uplinks": len(found) - found.count(None) - len(events),
@@ -105,21 +102,7 @@ def read_saved_uplinks(text: str, name: str, mapping: Mapping[str, str]) -> Read
 
 
 def _documents(text: str, name: str) -> Iterator[Any]:
-    decoder, space, at = json.JSONDecoder(strict=False), re.compile(r"[\s,]*"), 0
-    while (at := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        try:
-            document, at = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
-            cause = f"line {error.lineno} is not sound JSON" if isinstance(error, json.JSONDecodeError) else "too deep"
-            raise PomariumError(f"{name}: {cause}. {NOT_AN_UPLINK}") from error
-        level = [document]
-        for _ in range(MAX_DEPTH):
-            inner = (
-                each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-            )
-            level = [child for children in inner for child in children]
-        if level:
-            raise PomariumError(f"{name}: its JSON is too deep, past {MAX_DEPTH} levels. {NOT_AN_UPLINK}")
+    for document in json_documents(text, name, NOT_AN_UPLINK):
         yield from document if isinstance(document, list) else [document]
 
 
@@ -135,7 +118,7 @@ def _first(document: Any, *paths: str) -> Any:
     return None
 
 
-def _event(document: Any, name: str) -> _Event | None:
+def _event(document: Any, name: str) -> Uplink | None:
     # The Things Stack wraps an event in "result" in its storage, and in "data" in its console.
     for event in (document, _first(document, "result"), _first(document, "data")):
         for server in SERVERS:
@@ -143,7 +126,7 @@ def _event(document: Any, name: str) -> _Event | None:
                 continue
             if _first(event, *server.uplink) is None or _first(event, "queueItemId", "fCntDown", "error") is not None:
                 return None
-            device, time = " ".join(device.encode(errors="replace").decode().split())[:200], _time(event, server)
+            device, time = one_line(device)[:LONGEST_SENSOR], _time(event, server)
             payload = _first(event, *server.payload)
             if isinstance(payload, str):  # ChirpStack 3 sends JSON inside JSON.
                 payload = next(_documents(payload, name), None)
@@ -151,7 +134,7 @@ def _event(document: Any, name: str) -> _Event | None:
                 [device, time, *(_first(event, path) or 0 for path in server.frame), payload], sort_keys=True
             )
             fields = fields_of(payload, name) if isinstance(payload, dict) and payload else None
-            return _Event(hashlib.sha256(frame.encode()).hexdigest()[:32], server.name, device, time, fields)
+            return Uplink(hashlib.sha256(frame.encode()).hexdigest()[:32], server.name, device, time, fields)
     raise PomariumError(f"{name}: this is not an event from a LoRaWAN device. {NOT_AN_UPLINK}")
 
 
@@ -166,22 +149,26 @@ def _seconds(text: Any) -> int | None:
     with suppress(TypeError, ValueError, OverflowError):
         moment = datetime.fromisoformat(text)
         seconds = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
-        return seconds if seconds >= EARLIEST_S else None
+        return seconds if EARLIEST_S <= seconds < LATEST_S else None
     return None
 
 
-def _recorded(events: list[_Event], mapping: Mapping[str, str]) -> list[Recorded]:
+def _recorded(events: Sequence[Uplink], mapping: Mapping[str, str]) -> list[Recorded]:
     """Each uplink is settled by its own fields alone, so that it reads the same live as from a file."""
-    settled: dict[tuple[tuple[str, str], ...], list[Channel]] = {}
+    choices = tuple(mapping.items())
     cells: dict[Channel, list[tuple[str, int, float]]] = {}
     for event in events:
         if event.fields and event.time:
-            if (layout := tuple((field.name, field.unit) for field in event.fields)) not in settled:
-                settled[layout] = settle([channel(key, key, under=unit) for key, unit in layout], mapping)
-            for each, field in zip(settled[layout], event.fields, strict=True):
+            layout = tuple((field.name, field.unit) for field in event.fields)
+            for each, field in zip(_channels(layout, choices), event.fields, strict=True):
                 cells.setdefault(each, []).append((event.device, event.time, field.value))
     found = []
     for each, rows in cells.items():
         devices, times, values = zip(*rows, strict=True)
         found += without_codes([Recorded(each, pd.Categorical(devices), np.array(times, np.int64), np.array(values))])
     return found
+
+
+@lru_cache(256)
+def _channels(layout: tuple[tuple[str, str], ...], choices: tuple[tuple[str, str], ...]) -> list[Channel]:
+    return settle([channel(key, key, under=unit) for key, unit in layout], dict(choices))

@@ -6,6 +6,7 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
@@ -18,8 +19,11 @@ from pyproj.exceptions import ProjError
 from shapely.geometry import shape
 
 from engine.errors import PomariumError
+from scheduler.unpacking import ZIP_DAMAGE, check_depth, json_documents, members_of, unpacked
+from scheduler.words import one_line
 
-MOST_BYTES, MOST_CORNERS = 50 << 20, 200_000
+MOST_BYTES, MOST_CORNERS, MOST_CROSSINGS, MOST_OUTLINES = 50 << 20, 200_000, 10_000, 10_000
+AGAIN = "Export the outlines again."
 NAME_FIELDS = ("block", "blockname", "name", "field", "fieldname", "title", "label", "blockid")
 SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError, RuntimeError, struct.error)
@@ -32,19 +36,23 @@ def read_outlines(path: Path, name: str) -> dict[str, shapely.Geometry]:
     if path.stat().st_size > MOST_BYTES:
         raise PomariumError(f"{name}: it is over the limit of {MOST_BYTES >> 20} MB. Export only the blocks' outlines.")
     try:
-        features = list(_features(_members(path, name), name))
-    except (*DAMAGE, zipfile.BadZipFile, shapefile.ShapefileException, shapely.errors.ShapelyError, ProjError) as error:
-        raise PomariumError(f"{name}: the outlines cannot be read ({error}). Export them again.") from error
+        return _by_name(_features(_members(path, name), name), name)
+    except (*DAMAGE, *ZIP_DAMAGE, shapefile.ShapefileException, shapely.errors.ShapelyError, ProjError) as error:
+        cause = one_line(str(error))[:200]
+        raise PomariumError(f"{name}: the outlines cannot be read ({cause}). Export them again.") from error
+
+
+def _by_name(features: Iterator[Feature], name: str) -> dict[str, shapely.Geometry]:
     named: dict[str, list[shapely.Geometry]] = {}
-    for fields, geometry in features:
-        spelt = {
-            re.sub(r"[\W_]", "", key).lower(): " ".join(str(value).split()) for key, value in fields.items() if value
-        }
+    for count, (fields, geometry) in enumerate((each for each in features if shapely.get_dimensions(each[1])), 1):
+        if count > MOST_OUTLINES:
+            raise PomariumError(f"{name}: it is past the limit of {MOST_OUTLINES:,} shapes. Export only the blocks.")
+        spelt = {re.sub(r"[\W_]", "", key).lower(): one_line(str(value)) for key, value in fields.items() if value}
         if not (area := as_outline(geometry, name)).is_empty:
             named.setdefault(next((spelt[key] for key in NAME_FIELDS if key in spelt), ""), []).append(area)
     if not named:
         raise PomariumError(f"{name}: it holds no polygon. Draw each block as an area, not as points or an open line.")
-    return {label: shapely.union_all(areas) for label, areas in named.items()}
+    return {label: _joined(areas, name) for label, areas in named.items()}
 
 
 def as_outline(geometry: shapely.Geometry, name: str) -> shapely.Geometry:
@@ -59,7 +67,19 @@ def as_outline(geometry: shapely.Geometry, name: str) -> shapely.Geometry:
         )
     parts = shapely.get_parts(shapely.get_parts(shapely.force_2d(geometry)))
     rings = [shapely.Polygon(part) for part in parts if part.geom_type == "LineString" and part.is_closed]
-    areas = [*rings, *(part for part in parts if part.geom_type == "Polygon")]
+    return _joined([*rings, *(part for part in parts if part.geom_type == "Polygon")], name)
+
+
+def _joined(areas: list[shapely.Geometry], name: str) -> shapely.Geometry:
+    """A scribble of a few thousand corners crosses itself millions of times, and would take hours to mend."""
+    if len(areas) == 1 and areas[0].is_valid:
+        return areas[0]
+    corners, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(areas)), return_index=True)
+    edges = shapely.linestrings(np.stack([corners[:-1], corners[1:]], axis=1)[ring[:-1] == ring[1:]])
+    index, crossings = shapely.STRtree(edges), 0
+    for at in range(0, len(edges), 16):
+        if (crossings := crossings + index.query(edges[at : at + 16], "crosses").shape[1]) > 2 * MOST_CROSSINGS:
+            raise PomariumError(f"{name}: an outline crosses itself over {MOST_CROSSINGS:,} times. Draw it again.")
     return shapely.union_all(shapely.make_valid(np.array(areas, object), method="structure", keep_collapsed=False))
 
 
@@ -76,11 +96,8 @@ def _members(path: Path, name: str) -> dict[PurePosixPath, bytes]:
     if not zipfile.is_zipfile(path):
         return {PurePosixPath(name.lower()): path.read_bytes()}
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise PomariumError(f"{name}: it unpacks to over {MOST_BYTES >> 20} MB. Export only the blocks' outlines.")
-        return {
-            PurePosixPath(each.lower()): archive.read(each) for each in archive.namelist() if "__MACOSX" not in each
-        }
+        members = [each for each in members_of(archive, name, MOST_BYTES) if "__MACOSX" not in each.filename]
+        return {PurePosixPath(each.filename.lower()): b"".join(unpacked(archive, each)) for each in members}
 
 
 def _features(members: dict[PurePosixPath, bytes], name: str) -> Iterator[Feature]:
@@ -88,7 +105,8 @@ def _features(members: dict[PurePosixPath, bytes], name: str) -> Iterator[Featur
         if path.suffix == ".kml":
             yield from _kml(content, name)
         elif path.suffix in (".geojson", ".json"):
-            yield from _geojson(json.loads(content))
+            for document in json_documents(content.decode(json.detect_encoding(content)), name, AGAIN):
+                yield from _geojson(document)
         elif path.suffix == ".shp":
             yield from _shapefile({suffix: members.get(path.with_suffix(suffix), b"") for suffix in SHAPEFILE})
 
@@ -106,7 +124,10 @@ def _kml(content: bytes, name: str) -> Iterator[Feature]:
             [float(x) for x in corner.split(",")[:2]] for corner in re.sub(r"\s*,\s*", ",", element.text or "").split()
         ]
 
-    for mark in ElementTree.fromstring(content.lstrip()).iterfind(".//{*}Placemark"):
+    if b"<!ENTITY" in content.replace(b"\0", b""):  # Entities multiply a file's size, and no map's program writes any.
+        raise ValueError("it defines XML entities")
+    check_depth(root := ElementTree.fromstring(content.lstrip()), iter, name, AGAIN)
+    for mark in root.iterfind(".//{*}Placemark"):
         fields = {"name": mark.findtext("{*}name")}
         fields |= {each.get("name", ""): "".join(each.itertext()) for each in mark.iterfind(".//{*}SimpleData")}
         for polygon in mark.iterfind(".//{*}Polygon"):
@@ -134,6 +155,9 @@ def _shapefile(parts: dict[str, bytes]) -> Iterator[Feature]:
 def _in_degrees(geometry: shapely.Geometry, crs: str | None) -> shapely.Geometry:
     if not crs:
         return geometry
-    return shapely.transform(
-        geometry, Transformer.from_crs(CRS(crs), 4326, always_xy=True).transform, interleaved=False
-    )
+    return shapely.transform(geometry, _to_degrees(crs).transform, interleaved=False)
+
+
+@lru_cache(8)
+def _to_degrees(crs: str) -> Transformer:
+    return Transformer.from_crs(CRS(crs), 4326, always_xy=True)

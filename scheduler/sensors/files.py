@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -101,7 +100,7 @@ def store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | Non
 
 def _report(found: Readings, added: int, unplaced: list[str]) -> str:
     rows, columns = found.rows, found.channels.drop_duplicates("key")
-    first, last = (f"{datetime.fromtimestamp(end, UTC):%Y-%m-%d %H:%M}" for end in (rows.time.min(), rows.time.max()))
+    first, last = (f"{pd.Timestamp(end, unit='s'):%Y-%m-%d %H:%M}" for end in (rows.time.min(), rows.time.max()))
     repeated = f"; {len(rows) - added:,} more were there already" if added < len(rows) else ""
     told = [f"Stored {counted(added, 'new reading')}{repeated}. They run from {first} to {last} UTC."]
     if zone := given_zone(found.zone):

@@ -4,12 +4,13 @@ import hashlib
 import hmac
 import os
 import secrets
+from collections.abc import Sequence
 
 from db import settings, sources
 from db.connect import writing
 from engine.errors import PomariumError
 from scheduler.farm import Farm
-from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES, read_uplink
+from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES, Uplink, read_uplink, uplink_rows
 from scheduler.sensors.readings import store_readings
 
 NO_PAYLOAD = "No decoded payload. Give the device a payload decoder on the network server."
@@ -18,22 +19,35 @@ TOKEN_SETTING, TOKEN_VARIABLE = "webhook_token_sha256", "POMARIUM_WEBHOOK_TOKEN"
 SHORTEST_TOKEN = 16
 
 
-def receive(farm: Farm, message: bytes, door: str) -> int:
-    """Returns the number of new readings, once they are stored. A PomariumError means that no retry will help."""
-    try:
-        uplink = read_uplink(message)
-    except PomariumError as error:
-        with writing(farm.database) as conn:
-            facts = {"door": door, "device": "", "fault": str(error), "raw": message[:MAX_MESSAGE_BYTES]}
-            sources.add_uplink(conn, hashlib.sha256(message).hexdigest(), **facts)
-        raise
-    if uplink is None:
-        return 0
-    fault = NO_PAYLOAD if not uplink.has_payload else NO_TIME if uplink.time is None else None
+def receive(farm: Farm, message: bytes, door: str) -> None:
+    """Returns once it is stored. A PomariumError means that no retry will help."""
+    if refusal := receive_all(farm, [message], door)[0]:
+        raise refusal
+
+
+def receive_all(farm: Farm, messages: Sequence[bytes], door: str) -> list[PomariumError | None]:
+    """In one transaction. Returns why each was refused, if it was."""
+    read, new = [_read(message) for message in messages], []
     with writing(farm.database) as conn:
-        raw = message if fault else None
-        is_new = sources.add_uplink(conn, uplink.id, door=door, device=uplink.device, fault=fault, raw=raw)
-        return store_readings(conn, uplink.rows) if is_new else 0
+        for message, found in zip(messages, read, strict=True):
+            if isinstance(found, PomariumError):
+                facts = {"door": door, "device": "", "fault": str(found), "raw": message[:MAX_MESSAGE_BYTES]}
+                sources.add_uplink(conn, hashlib.sha256(message).hexdigest(), **facts)
+            elif found:
+                fault = NO_PAYLOAD if found.fields is None else NO_TIME if found.time is None else None
+                raw = message if fault else None
+                if sources.add_uplink(conn, found.id, door=door, device=found.device, fault=fault, raw=raw):
+                    new.append(found)
+        if new:
+            store_readings(conn, uplink_rows(new))
+    return [found if isinstance(found, PomariumError) else None for found in read]
+
+
+def _read(message: bytes) -> Uplink | PomariumError | None:
+    try:
+        return read_uplink(message)
+    except PomariumError as error:
+        return error
 
 
 def given_token(farm: Farm) -> str | None:

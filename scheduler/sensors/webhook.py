@@ -4,8 +4,9 @@ import base64
 import logging
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 
-from anyio import CapacityLimiter, fail_after, to_thread
+from anyio import Lock, fail_after, to_thread
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -15,13 +16,19 @@ from engine.errors import PomariumError
 from scheduler.farm import Farm
 from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES
 from scheduler.sensors import live
-from scheduler.words import counted
 
 PATH = "/uplinks"
-A_SECOND, BURST = 50, 1000
+A_SECOND, BURST = 1000, 10_000  # A network server sends its backlog at once after an outage.
+MAX_WAITING = 1000
 BODY_S = 20
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class Batch:
+    messages: list[bytes] = field(default_factory=list)
+    refusals: list[PomariumError | None] | None = None  # one for each message, once they are stored
 
 
 class Webhook:
@@ -33,7 +40,7 @@ class Webhook:
     def __init__(self, app: ASGIApp, farm: Farm) -> None:
         self.app, self.farm = app, farm
         self.allowance, self.counted_at = float(BURST), time.monotonic()
-        self.one_writer = CapacityLimiter(1)  # Deliveries wait in turn, and hold none of the pages' threads.
+        self.waiting, self.one_writer = Batch(), Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
@@ -47,7 +54,7 @@ class Webhook:
             response = PlainTextResponse(str(error), 400)
         except SQLAlchemyError as error:
             log.error("An uplink could not be stored: %s", getattr(error, "orig", None) or type(error).__name__)
-            response = PlainTextResponse("It could not be stored. Send it again.", 503, {"Retry-After": "10"})
+            response = _not_stored()
         await response(scope, receive, send)
 
     async def _answer(self, request: Request) -> Response:
@@ -60,7 +67,7 @@ class Webhook:
         if request.method != "POST":
             return PlainTextResponse("Send uplinks by POST.", 405, {"Allow": "POST"})
         if not self._has_allowance():
-            return PlainTextResponse(f"The limit is {A_SECOND} messages a second.", 429, {"Retry-After": "1"})
+            return PlainTextResponse(f"The limit is {A_SECOND:,} a second. Send it again.", 429, {"Retry-After": "1"})
         message = bytearray()
         with fail_after(BODY_S):
             async for chunk in request.stream():
@@ -69,8 +76,22 @@ class Webhook:
                     return PlainTextResponse(f"The limit is {MAX_MESSAGE_BYTES >> 10} kB a message.", 413)
         if (event := request.query_params.get("event", "up")) != "up":  # ChirpStack sends every kind to one address.
             return PlainTextResponse(f"Only uplinks are stored, so this {event[:20]} event was not.")
-        added = await to_thread.run_sync(live.receive, self.farm, bytes(message), "webhook", limiter=self.one_writer)
-        return PlainTextResponse(f"Stored {counted(added, 'new reading')}.")
+        return await self._store(bytes(message))
+
+    async def _store(self, message: bytes) -> Response:
+        """Whatever comes during one transaction shares the next, which takes little longer for it."""
+        batch, place = self.waiting, len(self.waiting.messages)
+        if place >= MAX_WAITING:
+            return _not_stored()
+        batch.messages.append(message)
+        async with self.one_writer:
+            if batch is self.waiting:
+                self.waiting = Batch()
+                batch.refusals = await to_thread.run_sync(live.receive_all, self.farm, batch.messages, "webhook")
+        if batch.refusals is None:
+            return _not_stored()
+        refusal = batch.refusals[place]
+        return PlainTextResponse(str(refusal), 400) if refusal else PlainTextResponse("Stored.")
 
     def _has_allowance(self) -> bool:
         """Only holders of the token draw on it, so strangers cannot crowd them out."""
@@ -79,6 +100,10 @@ class Webhook:
         if allowed := self.allowance >= 1:
             self.allowance -= 1
         return allowed
+
+
+def _not_stored() -> Response:
+    return PlainTextResponse("It could not be stored. Send it again.", 503, {"Retry-After": "10"})
 
 
 def _offered(request: Request) -> bytes:

@@ -13,6 +13,7 @@ from scheduler.tables.headings import require, squeezed, stated_unit
 from scheduler.tables.kinds import Column, Kind
 from scheduler.tables.numbers import NO_VALUE, decimal_mark, read_numbers
 from scheduler.tables.workbook import as_text
+from scheduler.words import UNPRINTABLE
 
 MAX_TEXT = 2000
 
@@ -48,14 +49,20 @@ def typed_rows(
 
 def tidy_names(cells: pd.Series, one_line: bool = True) -> pd.Series:
     """One spelling of accents and spaces, less the apostrophe that keeps a spreadsheet from running an export."""
-    cells = cells.str.normalize("NFC").str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
+    cells = _normal(cells, "NFC").str.replace(UNPRINTABLE, " ", regex=True)
+    cells = cells.str.replace(r"^'(\s*[=+\-@])", r"\1", regex=True)
     return cells.str.replace("[\\s\u00a0]+", " ", regex=True).str.strip() if one_line else cells
+
+
+def _normal(cells: pd.Series, form: str) -> pd.Series:
+    """pandas does this cell by cell, and most columns have no need of it."""
+    return cells if cells.str.isascii().all() else cells.str.normalize(form)
 
 
 def _tidy(cells: pd.Series, column: Column) -> pd.Series:
     if column.type == "text":
         return tidy_names(cells, one_line=column.name != "notes")
-    cells = cells.str.normalize("NFKC").str.removeprefix("'")
+    cells = _normal(cells, "NFKC").str.removeprefix("'")
     return cells.mask(cells.str.fullmatch(NO_VALUE), "")
 
 

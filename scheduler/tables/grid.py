@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import PomariumError
-from scheduler.tables.workbook import check_cells, is_workbook, too_large, workbook_rows
+from scheduler.tables.limits import MAX_BYTES, MAX_CELL, MAX_LINE, check_cells, too_large
+from scheduler.tables.workbook import is_workbook, workbook_rows
 
-MAX_BYTES = 256 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_ROWS = 200  # headings are looked for among these
 CHUNK_CELLS = 100_000
@@ -60,7 +60,7 @@ def read_grids(path: Path, name: str) -> list[Grid]:
     """One grid for a text file, and one for each sheet of a workbook that holds anything."""
     _check_size(path, name)
     if is_workbook(path):
-        grids = [_grid(enumerate(rows, 1), name, sheet, True) for sheet, rows in workbook_rows(path, name)]
+        grids = [_grid(rows, name, sheet, True) for sheet, rows in workbook_rows(path, name)]
     else:
         grids = [_text_grid(read_text(path, name), name)]
     if not (grids := [grid for grid in grids if len(grid.cells)]):
@@ -74,13 +74,15 @@ def _check_size(path: Path, name: str) -> None:
 
 
 def _text_grid(text: str, name: str) -> Grid:
+    check_cells(name, rows=max(map(text.count, "\r\n")))
     head = [line for line in islice(io.StringIO(text[:1_000_000], newline=None), HEAD_ROWS) if line.strip()]
     scores = {mark: weight * _regularity(head, mark) for mark, weight in SEPARATORS.items()}
     separator = max(scores, key=lambda mark: scores[mark])
     if stated := re.match(r'"?sep=([^\r\n"])"?[\r\n]', text, re.IGNORECASE):
         separator, text = stated[1], "\n" + text[stated.end() :].removeprefix("\n")
     elif head and (not scores[separator] or (separator == "," and any(re.match(r"-{20,}$", line) for line in head))):
-        return _grid(_aligned_rows(text, head), name, "", True)
+        return _grid(_aligned_rows(text, head, name), name, "", True)
+    check_cells(name, cells=text.count(separator))
     return _grid(_separated_rows(text, separator, name), name, "", separator == ",")
 
 
@@ -90,9 +92,16 @@ def _regularity(lines: list[str], separator: str) -> int:
     return max((count * rows for count, rows in counts.items() if rows > 1 or len(lines) < 8), default=0)
 
 
+def _lines(text: str, name: str) -> Iterator[str]:
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), 1):
+        if len(line) > MAX_LINE:
+            raise too_large(f"{name}, line {number}", f"{MAX_LINE:,} characters a line")
+        yield line
+
+
 def _separated_rows(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
     # A quote that is never closed swallows the rest of the file, and so the end mark too.
-    reader = csv.reader(io.StringIO(f"{text}\n{END}", newline=None), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(f"{text}\n{END}", name), delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
@@ -107,14 +116,15 @@ def _separated_rows(text: str, separator: str, name: str) -> Iterator[tuple[int,
     raise PomariumError(f'{name}, line {line}: a cell never ends. Close or remove its quote mark (").')
 
 
-def _aligned_rows(text: str, head: list[str]) -> Iterator[tuple[int, list[str]]]:
+def _aligned_rows(text: str, head: list[str], name: str) -> Iterator[tuple[int, list[str]]]:
     """Columns lined up with spaces. A row with gaps, or with headings of several words, is cut by position."""
     words = [[word.end() for word in WORD.finditer(line)] for line in head]
     width = Counter(map(len, reversed(words))).most_common(1)[0][0]
     ends = next(found for found in reversed(words) if len(found) == width)
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+    for number, line in enumerate(_lines(text, name), 1):
         row = WORD.findall(line)
-        if len(row) != width:
+        if row and len(row) != width:
+            check_cells(name, columns=len(row))
             row = [""] * width
             for word in WORD.finditer(line):
                 row[min(bisect_right(ends, word.start()), width - 1)] += " " + word[0]
@@ -132,12 +142,15 @@ def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, deci
             run += row
             if len(row) > widest or len(run) > CHUNK_CELLS:
                 widest = max(widest, len(row))
-                check_cells(widest, widest * len(lines), name)
+                check_cells(name, columns=widest, cells=widest * len(lines))
                 parts.append(pd.Series(run, dtype="str"))
                 run = []
-    check_cells(widest, widest * len(lines), name)
+    check_cells(name, cells=widest * len(lines))
     flat = pd.concat([*parts, pd.Series(run, dtype="str")]).str.strip().array
     width = pd.Series(np.asarray(widths), np.asarray(lines))
     start = (width.cumsum() - width + 1).to_numpy()
+    if (long := pd.Series(flat).str.len().to_numpy() > MAX_CELL).any():
+        line = lines[bisect_right(start, long.argmax()) - 1]
+        raise PomariumError(f"{name}, line {line}: a cell is past the limit of {MAX_CELL:,} characters. Shorten it.")
     cells = pd.DataFrame({at: flat.take(np.where(width > at, start + at, 0)) for at in range(widest)}, width.index)
     return Grid(cells[(cells != "").any(axis=1)], width, sheet, decimal_point)

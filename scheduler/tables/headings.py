@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from scheduler.tables.errors import UnknownColumns
 from scheduler.tables.kinds import Column, Kind
 
 
+@lru_cache(10_000)  # Each cell near the top is held against every name of every column.
 def words(text: str) -> str:
     """Lower-case words without accents or punctuation: "Área_(ha)" is "area ha"."""
     plain = "".join(sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign))

@@ -36,4 +36,4 @@ def test_a_logger_is_uploaded_placed_charted_and_undone_and_an_uplink_arrives(st
     expect(page.get_by_text("shown only once")).to_be_visible()
     header = page.locator("code", has_text="Bearer", has_not_text="TOKEN").inner_text().strip()
     with urlopen(Request(f"{address}/uplinks", UPLINK, {"Authorization": header, "Host": "farm.example"})) as answer:
-        assert answer.read() == b"Stored 1 new reading."
+        assert answer.read() == b"Stored."

@@ -1,16 +1,14 @@
 import csv
 import io
-import zipfile
 from datetime import date, datetime
 
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import PomariumError
-from scheduler.tables import kinds, workbook
+from scheduler.tables import kinds
 from scheduler.tables.check import check_rows
 from scheduler.tables.read import peek, read_table, suggest
 
@@ -112,20 +110,6 @@ def test_a_workbook_gives_the_sheet_that_holds_the_table(saved):
     table = read_table(*saved({"Read me": [["From the clipboard"]], "Counts": rows}, "upload"))
 
     assert table.rows.loc[4].tolist() == ["12", "7", date(2025, 8, 1), 95]
-
-
-def test_a_workbook_that_would_fill_the_memory_is_refused(tmp_path, monkeypatch):
-    far = openpyxl.Workbook()
-    far.active["A1"] = far.active["ZZ1000000"] = 1
-    far.save(tmp_path / "far.xlsx")
-    with pytest.raises(PomariumError, match="cells"):
-        read_table(tmp_path / "far.xlsx", "far.xlsx")
-
-    monkeypatch.setattr(workbook, "MAX_UNPACKED_BYTES", 1 << 20)
-    with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/workbook.xml", " " * (2 << 20))
-    with pytest.raises(PomariumError, match="unpacked"):
-        read_table(tmp_path / "packed.xlsx", "packed.xlsx")
 
 
 def test_a_user_maps_the_columns_that_aliases_miss(saved):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from engine.errors import PomariumError
-from scheduler.loggers.read import read_readings
-from scheduler.loggers.uplinks import read_uplink
+from scheduler.loggers.read import Readings, read_readings
+from scheduler.loggers.uplinks import read_uplink, uplink_rows
 
 AIR, RH = "air_temperature", "relative_humidity"
 NOON, NOON_S = "2025-06-21T12:00:00.123456789Z", 1_750_507_200
@@ -21,8 +21,9 @@ def chirp(**fields):
     return json.dumps({"deviceInfo": {"deviceName": "d"}, "time": NOON} | fields).encode()
 
 
-def values(uplink):
-    return {(row.sensor, row.quantity): row.value for row in uplink.rows.itertuples()}
+def values(found):
+    rows = found.rows if isinstance(found, Readings) else uplink_rows([found])
+    return {(row.sensor, row.quantity): row.value for row in rows.itertuples()}
 
 
 @pytest.mark.parametrize(
@@ -65,21 +66,21 @@ def test_makers_field_names_become_quantities(payload, expected):
     for message in (things(payload), chirp(object=payload)):
         uplink = read_uplink(message)
 
-        assert (values(uplink), set(uplink.rows.time)) == (expected, {NOON_S})
+        assert (values(uplink), set(uplink_rows([uplink]).time)) == (expected, {NOON_S})
 
 
 def test_an_uplink_with_no_decoded_payload_is_accepted_with_no_readings():
     for message in (things(None), chirp(data="AQI=")):
         uplink = read_uplink(message)
 
-        assert (uplink.device, uplink.time, uplink.has_payload, len(uplink.rows)) == ("d", NOON_S, False, 0)
+        assert (uplink.device, uplink.time, uplink.fields, values(uplink)) == ("d", NOON_S, None, {})
 
 
 def test_the_servers_clock_wins_over_a_gateways():
     wrong = {"time": "1970-01-01T00:00:05Z", "object": {"par": 1}}
 
     assert read_uplink(chirp(**wrong, rxInfo=[{"nsTime": NOON}])).time == NOON_S
-    assert read_uplink(chirp(**wrong)).rows.empty
+    assert not values(read_uplink(chirp(**wrong)))
 
 
 def test_two_deliveries_of_an_uplink_share_an_id():

@@ -24,7 +24,9 @@ def read_e57(path: Path, fields: tuple[str, ...]) -> RawCloud:
     try:
         with E57(os.fspath(path)) as file:
             scans = [scan for index in range(file.scan_count) if (scan := file.get_header(index)).point_count]
-            check_size(path, count := sum(scan.point_count for scan in scans))
+            if (count := sum(scan.point_count for scan in scans)) > path.stat().st_size:  # A point takes 4 or more.
+                raise ValueError(f"it has too few bytes for its {count:,} points")
+            check_size(path, count)
             coloured = all(set(COLOURS) <= set(scan.point_fields) for scan in scans)
             xyz, colour, done = np.empty((3, count)), np.empty((count, 3), np.float32) if coloured else None, 0
             for scan in scans:

@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
+from engine.errors import ScanError
 from engine.scan.formats.raw import MAX_HEADER_BYTES, RawCloud, check_room, check_size, check_whole, from_columns
 
 MOST_VALUES = 2048  # of one point; PCL's longest descriptor has 1,980
 MOST_PACKING = 88  # LZF makes at most 264 bytes from 3
+MOST_UNPACKED_BYTES = 2 << 30
 
 
 def read_pcd(path: Path, fields: tuple[str, ...]) -> RawCloud:
@@ -32,7 +34,7 @@ def _checked_count(path: Path, head: bytes) -> int:
     if (end := re.search(rb"(?m)^DATA .*\n", head)) is None:
         raise ValueError("its header has no end")
     header = MetaData.parse_header(head[: end.end()].decode("latin-1").splitlines())
-    if sum(header.count) > MOST_VALUES:
+    if not 0 < sum(header.count) <= MOST_VALUES or min(header.count) < 0:
         raise ValueError(f"its header claims {sum(header.count):,} values for each point")
     point_bytes = header.build_dtype().itemsize
     if header.data == Encoding.BINARY:
@@ -42,5 +44,9 @@ def _checked_count(path: Path, head: bytes) -> int:
         if packed > path.stat().st_size - end.end() - 8 or unpacked > MOST_PACKING * packed:
             raise ValueError(f"it has no room for its {header.points:,} points")
         check_whole(path, unpacked // point_bytes, header.points)
+        if unpacked > MOST_UNPACKED_BYTES:
+            raise ScanError(
+                f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES >> 30} GB. Save it as LAZ."
+            )
     check_size(path, header.points)
     return header.points
