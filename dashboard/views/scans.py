@@ -57,7 +57,7 @@ def show(farm: Farm) -> None:
 
 @st.dialog("How to scan", width="large")
 def _guide() -> None:
-    guide = files("dashboard").joinpath("scanning.md").read_text("utf-8")  # a link to the manual's page
+    guide = files("dashboard").joinpath("how-to-scan.md").read_text("utf-8")
     st.markdown(guide.partition("\n")[2].replace("\n## ", "\n#### "))
 
 

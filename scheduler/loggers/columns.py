@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints
+from engine.errors import PomariumError
 from scheduler.loggers.channels import IGNORE, LONGEST_SENSOR, MAX_VARIABLES, Channel, channel, settle
 from scheduler.loggers.formats import PLAIN, name_from_file
 from scheduler.loggers.quantities import PAR, SCORED, unit_in
@@ -111,6 +112,8 @@ def _long(
     place = {keys: at for at, keys in enumerate(sets)}
     rows["set"] = loggers.map({logger: place[tuple(sorted(keys - {""}))] for logger, keys in reported.items()})
     groups = rows.groupby(["set", "key", "unit"]).indices
+    if len(groups) > MAX_VARIABLES:
+        raise PomariumError(f"{name}: its mix of sensors {problem}")
     units = {(at, key): unit for at, key, unit in groups}
     settled = [
         dict(zip(keys, settle([channel(key, key, value, units[at, key]) for key in keys], mapping), strict=True))
@@ -139,7 +142,7 @@ def read_values(cells: Cells, mark: str | None, name: str) -> tuple[Channel, Flo
     odd = text[values.isna() & (text != "")].str.normalize("NFKC")
     marked = odd.str.fullmatch(MARKED_MISSING)
     if len(odd := odd[~marked]):
-        units = odd.str.extract(NUMBER_WITH_UNIT)[1].dropna()
+        units = odd[odd.str.len() < 50].str.extract(NUMBER_WITH_UNIT)[1].dropna()
         stated = units.map({each: unit_in(each) or unit_in(f"°{each}") for each in units.unique()})
         found = replace(found, unit=found.unit or next(iter(stated), ""))
         bare = odd.mask(

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from engine.errors import PomariumError
-from scheduler.loggers.channels import channel
+from scheduler.loggers.channels import LONGEST_HEADING, channel
 from scheduler.loggers.formats import NOT_READINGS, PLAIN, Format, format_of
 from scheduler.loggers.quantities import SCORED, SOME_TEMPERATURE
 from scheduler.loggers.times import SPREADSHEET_TIME, UNIX_TIME
 from scheduler.loggers.zones import zone_in
 from scheduler.tables.days import CLOCK, MONTHS, split_stamps
-from scheduler.tables.grid import HEAD_ROWS, Grid
+from scheduler.tables.grid import Grid
 from scheduler.tables.headings import squeezed, words
 
 DAY_WORDS = rf"([^a-zäéû]|({'|'.join(MONTHS)})[a-zäéû]*|de|of|st|nd|rd|th)+"
@@ -59,7 +59,7 @@ class Sheet:
 
 def find_sheets(grids: list[Grid]) -> list[Sheet]:
     aside = [grid for grid in grids if len(grids) > 1 and NOT_READINGS.fullmatch(grid.sheet)]
-    about = "".join(_text(grid.cells.head(HEAD_ROWS)) for grid in aside)
+    about = "".join(_text(_clipped(grid.head)) for grid in aside)
     found = [sheet for grid in grids if grid not in aside and (sheet := _sheet(grid, about))]
     return [sheet for sheet in found if sheet.is_certain] or found
 
@@ -76,7 +76,7 @@ def check_rows_fit(sheet: Sheet, name: str) -> None:
 
 
 def _sheet(grid: Grid, other_sheets: str) -> Sheet | None:
-    head = grid.cells.head(HEAD_ROWS)
+    head = _clipped(grid.head)
     dated, numeric = _each_cell(head, _dated).any(axis=1), _each_cell(head, _is_number).sum(axis=1)
     if (line := _heading_line(head, dated, numeric)) is None:
         return None
@@ -99,6 +99,11 @@ def _sheet(grid: Grid, other_sheets: str) -> Sheet | None:
     if not time_columns or (body.empty and form is PLAIN and not _names_a_quantity(headings)):
         return None
     return Sheet(grid, form, about, headings, under, ports, body, time_columns, stamps)
+
+
+def _clipped(rows: pd.DataFrame) -> pd.DataFrame:
+    """Some patterns take time in the square of a cell's length."""
+    return rows.map(lambda cell: cell[:LONGEST_HEADING]).astype("str")
 
 
 def _heading_line(head: pd.DataFrame, dated: pd.Series, numeric: pd.Series) -> int | None:

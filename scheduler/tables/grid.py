@@ -20,7 +20,7 @@ from scheduler.tables.limits import MAX_BYTES, MAX_CELL, MAX_LINE, check_cells, 
 from scheduler.tables.workbook import is_workbook, workbook_rows
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-HEAD_ROWS = 200  # headings are looked for among these
+HEAD_ROWS, HEAD_CELLS = 200, 20_000  # headings are looked for among these
 CHUNK_CELLS = 100_000
 SEPARATORS = {"\t": 1, ";": 1, "|": 1, ",": 0.7}  # A comma counts for less, since it may be a decimal mark.
 END = "\x00"
@@ -33,6 +33,10 @@ class Grid:
     widths: pd.Series  # how many cells each line had
     sheet: str = ""
     decimal_point: bool = True  # whether 1.234 can only be a little over one
+
+    @property
+    def head(self) -> pd.DataFrame:
+        return self.cells.head(min(HEAD_ROWS, HEAD_CELLS // self.cells.shape[1]))
 
     def below(self, line: int, name: str) -> pd.DataFrame:
         """The rows under the headings on that line. One that is longer has slipped out of its columns."""

@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from scheduler.tables.errors import UnknownColumns
 from scheduler.tables.kinds import Column, Kind
 
 
-@lru_cache(10_000)  # Each cell near the top is held against every name of every column.
+@lru_cache(10_000)  # Each cell near the top is tried for every kind of table.
 def words(text: str) -> str:
     """Lower-case words without accents or punctuation: "Área_(ha)" is "area ha"."""
     plain = "".join(sign for sign in unicodedata.normalize("NFKD", text) if not unicodedata.combining(sign))
@@ -39,12 +39,12 @@ def stated_unit(heading: str, column: Column) -> str:
 
 def suggest(headings: Iterable[str], kind: Kind) -> dict[str, str]:
     """Our column names, each with the heading that stands for it."""
-    headings = list(headings)
+    spelt = [(heading, squeezed(heading)) for heading in headings]
     matches = [
         (rank, place, column.name, heading)
-        for column in kind.columns
-        for place, heading in enumerate(headings)
-        if (rank := _rank(heading, column)) is not None
+        for column, names in zip(kind.columns, map(_names, kind.columns), strict=True)
+        for place, (heading, whole) in enumerate(spelt)
+        if whole.startswith(names) and (rank := _rank(heading, column)) is not None
     ]
     found: dict[str, str] = {}
     for _, _, name, heading in sorted(matches):
@@ -68,9 +68,14 @@ def require(columns: Iterable[str], kind: Kind, name: str) -> None:
         raise UnknownColumns(f"{name}: a table of {kind.name} needs a column called {'; and '.join(needs)}. Add it.")
 
 
+@cache
+def _names(column: Column) -> tuple[str, ...]:
+    return tuple(squeezed(name) for name in (column.name, *column.aliases))
+
+
 def _rank(heading: str, column: Column) -> float | None:
     """Lower is better. "Harvest" is a date and "Harvest (t)" a weight, so a known unit counts for more."""
-    names = [squeezed(name) for name in (column.name, *column.aliases)]
+    names = _names(column)
     if (whole := squeezed(heading)) in names:
         return names.index(whole)
     unit = stated_unit(heading, column)

@@ -9,7 +9,7 @@ import pandas as pd
 from engine.errors import PomariumError
 from scheduler.tables.check import typed_rows
 from scheduler.tables.errors import UnknownColumns
-from scheduler.tables.grid import HEAD_ROWS, Grid, read_grids
+from scheduler.tables.grid import Grid, read_grids
 from scheduler.tables.headings import lacking, numbered, require, squeezed, suggest, words
 from scheduler.tables.kinds import KINDS, Kind
 from scheduler.tables.numbers import PLAIN
@@ -80,7 +80,7 @@ def peek(path: Path, name: str) -> pd.DataFrame:
     """The headings and first rows of the longest sheet, as text, for a user to map."""
     grid = max(read_grids(path, name), key=lambda each: len(each.cells))
     header = _header(grid, list(KINDS), {})
-    filled = (grid.cells.head(HEAD_ROWS) != "").sum(axis=1)
+    filled = (grid.head != "").sum(axis=1)
     line = header.line if header.complete else (filled > filled.max() * 0.6).idxmax()
     body = _body(grid, line, name)
     return body.loc[:, (grid.cells.loc[line] != "").to_numpy() | (body != "").any().to_numpy()].head(PEEK_ROWS)
@@ -89,7 +89,7 @@ def peek(path: Path, name: str) -> pd.DataFrame:
 def _header(grid: Grid, kinds: list[Kind], mapping: dict[str, str]) -> Header:
     """The row and the kind that have the most columns in common."""
     found: list[Header] = []
-    for line, *row in grid.cells.head(HEAD_ROWS).itertuples():
+    for line, *row in grid.head.itertuples():
         if found and (len(found) > 30 * len(kinds) or any(re.fullmatch(PLAIN, cell) for cell in row)):
             continue
         headings = numbered(row)

@@ -35,8 +35,8 @@ def claiming(archive, size):
 def e57_claiming(sound, points):
     """Each page of 1,024 bytes ends with its CRC-32C."""
     content = b"".join(sound[at : at + 1020] for at in range(0, len(sound), 1024))
-    content, changes = re.subn(rb'recordCount="12">\s{7}', b'recordCount="%d">' % points, content)
-    assert changes == 1
+    content = content.replace(b'recordCount="12"', b'recordCount="%d"' % points, 1)
+    content = re.sub(rb"\[\{\w{7}", b"[{", content, count=1)  # A shorter id makes up for the longer count.
     pages = []
     for at in range(0, len(content), 1020):
         crc = 0xFFFFFFFF
@@ -68,6 +68,8 @@ def hostile_files(sound):
     rng, one = np.random.default_rng(0), b"<v>1</v></c></row>"
     laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     long_text = b"<sst><si><t>" + b"a" * 30_000 + b"</t></si></sst>"
+    properties = b"".join(b"property int p%d\n" % n for n in range(2000)) + b"end_header\n"
+    mixed = (b"2025-06-21 12:00,s%d,q%d,1\n" % (n, kind) for n in range(1001) for kind in (n, 1001))
     return {
         "rows.csv": (HEADINGS + b"\n" * 10_000_001, "10,000,000 rows"),
         "columns.csv": (HEADINGS + b"a," * 3000, "2,000 columns"),
@@ -77,7 +79,7 @@ def hostile_files(sound):
         "cell.csv": (HEADINGS + b"a,b," + b"c" * 40_000, "line 2: a cell is past the limit of 32,767"),
         "sensor.csv": (HEADINGS + b"2025-06-21 12:00," + b"s" * 201 + b",1", "200 characters"),
         "wide.csv": (b"\n".join([b",".join(b"h%d" % n for n in range(2000))] * 50), "not those of any table"),
-        "brackets.csv": (b"block,area" + b"(" * 30_000 + b"," + b"1" * 30_000 + b"a\nA,1,2", "area|not those"),
+        "mix.csv": (b"time,sensor,quantity,value\n" + b"".join(mixed), "2,000 quantities"),
         "large.xlsx": (claiming(workbook(sound, b""), 600 << 20), "512 MB unpacked"),
         "lying.xlsx": (claiming(workbook(sound, b"", more=bytes(9 << 20)), 100), "not a sound xlsx"),
         "far.xlsx": (workbook(sound, b'<row><c r="ZZ1000000">' + one), "50,000,000 cells"),
@@ -105,6 +107,7 @@ def hostile_files(sound):
         "claims.pcd": (packed_pcd(sound, 250_000_000, 100), "no room for its 250,000,000 points"),
         "large.pcd": (packed_pcd(sound, 180_000_000, 25 << 20), "limit of 2 GB"),
         "claims.ply": (sound["binary.ply"].replace(b"vertex 12", b"vertex 250000000"), "12 of its 250,000,000"),
+        "wide.ply": (b"ply\nformat ascii 1.0\nelement vertex 99999\n" + properties + b"1\n" * 99_999, "cut short"),
         "claims.pts": (b"250000000" + sound["points.pts"][2:], "12 of its 250,000,000"),
         "wide.haenet": (weights("haenet", encoder=[3000] * 5), "claims more than the file holds"),
         "deep.dfsnet": (weights("dfsnet", layers=10**6), "claims more than the file holds"),

@@ -32,7 +32,8 @@ def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
         encoding, count, layout = _header(file)
         if encoding == "ascii":
             check_size(path, count)
-            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=count, dtype=float, index_col=False)
+            rows = min(count, path.stat().st_size // max(2 * len(layout), 1))  # pandas would pad lines that are short.
+            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=rows, dtype=float, index_col=False)
             # A line that was cut off lacks its last value, and its line end.
             file.seek(-1, 2)
             cut_off = file.read(1) not in b"\r\n" and vertices.iloc[-1:, -1].isna().any()
