@@ -62,9 +62,14 @@ def in_columns(conn: Connection, ledger: Ledger, table: pd.DataFrame) -> pd.Data
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """With the byte-order mark that Excel needs, and an apostrophe before text that looks like a formula."""
-    text = [name for name in table if pd.api.types.is_string_dtype(table[name].dropna())]
-    inert = {name: table[name].astype("str").str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for name in text}
-    return table.assign(**inert).to_csv(index=False).encode("utf-8-sig")
+    text = [name for name in table if table[name].dtype.kind == "O"]
+    return table.assign(**{name: _inert(table[name]) for name in text}).to_csv(index=False).encode("utf-8-sig")
+
+
+def _inert(cells: pd.Series) -> pd.Series:
+    """A column of objects may hold numbers too, and those keep their minus signs."""
+    text = cells.astype("str").str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
+    return cells.mask([isinstance(cell, str) for cell in cells], text) if cells.dtype == object and len(cells) else text
 
 
 def csv_parts(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -15,7 +15,6 @@ from engine.orchard.numbering import number_trees, parse_name, row_label, tree_n
 from engine.orchard.poses import flatten
 from engine.orchard.rows import find_rows
 from scheduler.orchard.places import LON_LAT, living
-from scheduler.words import one_line
 
 LONGEST_NAME = 80
 PLACE = [*LON_LAT, "floating", "sure", *TRAITS]
@@ -29,7 +28,7 @@ class RowChange:
 
 
 def tidy_name(name: str, what: str) -> str:
-    if not 0 < len(tidy := one_line(name)) <= LONGEST_NAME:
+    if not 0 < len(tidy := " ".join(name.split())) <= LONGEST_NAME:
         raise PomariumError(f"Give the {what} a name of 1 to {LONGEST_NAME} characters.")
     return tidy
 

@@ -14,6 +14,8 @@ from pathlib import Path
 import charset_normalizer
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine.errors import PomariumError
 from scheduler.tables.limits import MAX_BYTES, MAX_CELL, MAX_LINE, check_cells, too_large
@@ -147,14 +149,16 @@ def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, deci
             if len(row) > widest or len(run) > CHUNK_CELLS:
                 widest = max(widest, len(row))
                 check_cells(name, columns=widest, cells=widest * len(lines))
-                parts.append(pd.Series(run, dtype="str"))
+                parts.append(pa.array(run, pa.large_string()))
                 run = []
     check_cells(name, cells=widest * len(lines))
-    flat = pd.concat([*parts, pd.Series(run, dtype="str")]).str.strip().array
-    width = pd.Series(np.asarray(widths), np.asarray(lines))
-    start = (width.cumsum() - width + 1).to_numpy()
-    if (long := pd.Series(flat).str.len().to_numpy() > MAX_CELL).any():
+    # In one piece, since each `take` would otherwise join the pieces anew.
+    flat = pc.utf8_trim_whitespace(pa.concat_arrays([*parts, pa.array(run, pa.large_string())]))
+    width = np.asarray(widths)
+    start = width.cumsum() - width + 1
+    if (long := pc.utf8_length(flat).to_numpy() > MAX_CELL).any():
         line = lines[bisect_right(start, long.argmax()) - 1]
         raise PomariumError(f"{name}, line {line}: a cell is past the limit of {MAX_CELL:,} characters. Shorten it.")
-    cells = pd.DataFrame({at: flat.take(np.where(width > at, start + at, 0)) for at in range(widest)}, width.index)
-    return Grid(cells[(cells != "").any(axis=1)], width, sheet, decimal_point)
+    columns = {at: pd.array(flat.take(np.where(width > at, start + at, 0)), "str") for at in range(widest)}
+    cells = pd.DataFrame(columns, index := pd.Index(np.asarray(lines)))
+    return Grid(cells[(cells != "").any(axis=1)], pd.Series(width, index), sheet, decimal_point)

@@ -125,6 +125,6 @@ def test_hostile_files_are_refused_within_a_cap_on_memory_and_time(tmp_path):
     own = os.environ | {"OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
     child = subprocess.run(command, capture_output=True, cwd=ROOT, env=own)  # Idle reserves would count as memory.
 
+    assert child.returncode == 0, child.stderr.decode()
     told = dict(map(json.loads, child.stdout.splitlines()))
     assert {name: told.get(name) for name, (_, why) in files.items() if not re.search(why, told.get(name, ""))} == {}
-    assert child.returncode == 0, child.stderr

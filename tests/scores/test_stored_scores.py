@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from scheduler.orchard.corrections import merge_trees
 from scheduler.scores.listing import latest_scores, needing_attention, trends
 from scheduler.scores.methods import Method, save_method
 from scheduler.scores.prunings import delete_pruning, judge_pruning, save_pruning
+from scheduler.worker import rescore_now
 from tests.scores.conftest import BLOCK, CLOUDS, TREE, Grower, hung_in, readings_csv, sensors_csv
 
 
@@ -80,6 +81,17 @@ def test_only_prunings_whose_readings_changed_or_whose_day_ended_are_scored(grow
     grower.give(readings_csv(own.assign(time_s=own.time_s + 60)))
     assert grower.rescore() == "Scored 1 pruning; 1 had not changed."
     assert [grower.rescore(day)[:8] for day in (12, 61, 62)] == ["Scored 2", "Scored 2", "Scored 0"]
+
+
+@pytest.mark.parametrize("day", [date(2025, 4, 2), date(2025, 9, 3)])  # four days before Chile's clocks change
+def test_each_day_has_one_score_when_the_clocks_change_at_midnight(grower, farm, day):
+    rows = hung_in("T1", day=day)
+    grower.give(BLOCK.replace("Los_Angeles", "Santiago"), sensors_csv(rows), readings_csv(rows))
+    grower.prune(f"T1,{day}")
+    for number in (4, 5, 11):
+        rescore_now(farm, now_s=TREE.start_s(number, day))
+
+    assert list(grower.scores().date) == [day + timedelta(number) for number in range(1, 11)]
 
 
 def test_removed_readings_take_their_score_with_them(pruned, farm):

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import getpass
 import os
@@ -5,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from threading import Thread
@@ -105,6 +107,29 @@ def test_what_is_malformed_too_large_or_too_frequent_is_refused(farm, post, upli
     monkeypatch.setattr(webhook, "BURST", 2)
     monkeypatch.setattr(webhook, "A_SECOND", 0)
     assert [post(uplink(), each) for each in ("wrong", token, token, token)] == [401, 200, 200, 429]
+
+
+def test_deliveries_that_wait_share_a_transaction_and_each_gets_its_own_answer(farm, uplink, stored, monkeypatch):
+    monkeypatch.setattr(webhook, "MAX_WAITING", 4)
+    door = webhook.Webhook(None, farm)
+
+    async def together(*messages):
+        answers = await asyncio.gather(*map(door._store, messages))
+        return [(answer.status_code, answer.headers.get("Retry-After")) for answer in answers]
+
+    answers = asyncio.run(together(uplink(), b"no JSON", uplink(1), uplink(1), uplink(2)))
+
+    assert answers == [(200, None), (400, None), (200, None), (200, None), (503, "10")]
+    assert [row[2] for row in stored()] == ["06-21 12:00", "06-21 12:01"]
+
+
+def test_when_a_transaction_fails_all_who_shared_it_are_told_to_retry(farm, post, uplink, stored):
+    token = live.new_token(farm)
+    with ThreadPoolExecutor(8) as senders:
+        with unwritable(farm):
+            assert set(senders.map(post, map(uplink, range(24)), [token] * 24)) == {503}
+        assert set(senders.map(post, map(uplink, range(24)), [token] * 24)) == {200}
+    assert len(stored()) == 24
 
 
 class Mosquitto:

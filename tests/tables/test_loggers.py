@@ -214,6 +214,13 @@ def test_rows_that_run_over_midnight_settle_the_order_of_dates(saved):
     assert moments(read_readings(*saved(table(*times)), "UTC"))[-1] == "09-05 00:00"
 
 
+@pytest.mark.parametrize("spelling", ["%y/%m/%d", "%d/%m/%y", "%m/%d/%y"])
+def test_two_digit_years_are_read_in_each_of_hobowares_orders(saved, spelling):
+    times = pd.date_range("2014-09-04 22:00", periods=4, freq="h").strftime(f"{spelling} %H:%M")
+
+    assert read_readings(*saved(table(*times)), "UTC").rows.time.min() == 1_409_868_000
+
+
 @pytest.mark.parametrize("times", [("03/04/25 10:00", "03/04/25 11:00"), ("01/05/2025 12:00", "01/06/2025 12:00")])
 def test_an_open_order_of_dates_is_asked_for(saved, times):
     with pytest.raises(PomariumError, match="--date-order"):

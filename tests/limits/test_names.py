@@ -1,0 +1,89 @@
+"""Whatever a name holds, it stays text in files, paths and the terminal."""
+
+import csv
+import io
+import json
+import shutil
+import subprocess
+
+import openpyxl
+import pandas as pd
+import pytest
+import shapefile
+
+from cli.console import PlainConsole
+from engine.names import Export
+from scheduler import printing
+from scheduler.details import Details
+from scheduler.exporting.registry import export
+from scheduler.exporting.scope import Scope
+from scheduler.exports import as_csv
+from scheduler.importing import take_in
+from scheduler.loggers.uplinks import read_uplink, uplink_rows
+from tests.limits.samples import CHIRP, TEXTS, parts_of, zipped
+
+NAMES = [
+    *("=1+1", "+A", "-B", "@C", "<b>D</b> & <img src='x'/>", 'say "E", F', "[bold]G[/] :smile:", "%s {0} \\1"),
+    *("../../H", "C:\\I", "NUL", "_x0041_", "Łąka Яблоня", "苹果园", "りんご園", "사과"),
+]
+STEERING = "a\x1b[2J\x00\x07\x9b\u202e\uffffb"
+
+
+def test_names_come_back_the_same_from_every_format(farm):
+    counts = pd.DataFrame({"block": "../CON", "tree": NAMES, "date": "2025-08-20", "fruit_count": 5, "lat": 45})
+    table = counts.assign(lon=11 + counts.index / 10_000).to_csv(index=False).encode()
+    take_in(farm, io.BytesIO(table), Details("../../aux.csv"))
+    files = {suffix: export(Export.TREES, Scope(farm), suffix) for suffix in (".csv", ".xlsx", ".geojson", ".zip")}
+
+    cells = [row["tree"] for row in csv.DictReader(io.StringIO(files[".csv"].decode("utf-8-sig")))]
+    assert set(cells) == {"'" * (name[0] in "=+-@") + name for name in NAMES}
+    cells = openpyxl.load_workbook(io.BytesIO(files[".xlsx"])).active["B"][1:]
+    assert {(cell.value, cell.data_type) for cell in cells} == {(name, "s") for name in NAMES}
+    assert {each["properties"]["tree"] for each in json.loads(files[".geojson"])["features"]} == set(NAMES)
+    assert set(parts := parts_of(files[".zip"])) == {f"trees.{end}" for end in ("shp", "shx", "dbf", "prj", "cpg")}
+    assert {row.tree for row in shapefile.Reader(dbf=io.BytesIO(parts["trees.dbf"])).records()} == set(NAMES)
+    assert [path.name for path in farm.folder.parent.iterdir()] == [farm.folder.name]
+
+
+def test_a_formula_is_disarmed_in_a_column_of_any_type():
+    table = pd.DataFrame({"a": pd.Categorical(["=1", "x"]), "b": ["\t=2", -3], "c": [-1.5, None]})
+
+    assert as_csv(table).decode("utf-8-sig").splitlines() == ["a,b,c", "'=1,'\t=2,-1.5", "x,-3,"]
+
+
+def test_an_archives_members_are_never_paths(farm):
+    receipt = take_in(farm, io.BytesIO(zipped({"../../out.kml": TEXTS["blocks.kml"]})), Details("blocks.zip"))
+
+    assert not any((folder / "out.kml").exists() for folder in (farm.folder, *farm.folder.parents))
+    assert receipt.message == "Stored the outline of A."
+
+
+def test_a_pdf_prints_names_as_they_are():
+    reader = shutil.which("pdftotext") or pytest.skip("pdftotext is not installed.")
+    parts = [*map(printing.heading, NAMES), printing.table(pd.DataFrame({"Tree": [*NAMES, STEERING]}))]
+
+    made = subprocess.run([reader, "-", "-"], input=printing.as_pdf("<i>果", parts), capture_output=True, check=True)
+
+    lines = made.stdout.decode().splitlines()
+    assert {name: lines.count(name) for name in NAMES} == dict.fromkeys(NAMES, 2)
+    assert {"a [2J b", "<i>果 · page 1 · pomarium"} <= set(lines)
+
+
+def test_signs_that_are_not_text_become_spaces_on_the_way_in(farm):
+    take_in(farm, io.BytesIO(f"block,tree,fruit_count\nA,{STEERING},5".encode()), Details("counts.csv"))
+    event = CHIRP | {"deviceInfo": {"deviceName": STEERING + "\ud800"}, "object": {"par \0x": 1, "par y": 2}}
+
+    assert b"\nA,a [2J b," in export(Export.TREES, Scope(farm), ".csv")
+    assert list(uplink_rows([read_uplink(json.dumps(event).encode())]).sensor) == ["a [2J b? x", "a [2J b? y"]
+
+
+def test_a_name_cannot_steer_the_terminal(pomarium, tmp_path):
+    said = pomarium("inspect", tmp_path / "[red]:smile:\x1b[2J.csv").err
+
+    assert "[red]:smile: [2J.csv" in said
+
+
+def test_a_sign_that_a_windows_log_cannot_hold_is_spelt_out():
+    PlainConsole(file=(log := io.TextIOWrapper(io.BytesIO(), "cp1252"))).print("Łąka, 5 °C")
+
+    assert log.buffer.getvalue().strip() == b"\\u0141\\u0105ka, 5 \xb0C"
