@@ -116,7 +116,8 @@ def _store(conn: Connection, farm: Farm, rows: pd.DataFrame, facts: dict[str, An
     if placeless.any():
         name_new_trees(conn, block_id, floating=False)
         blocks.locate_block(conn, block_id, *rows[LON_LAT].mean())
-        follow_outlines(conn, trees.by_id(conn, captures.trees_of(conn, [capture_id])))
+        if blocks.all_blocks(conn).outline.notna().any():
+            follow_outlines(conn, trees.by_id(conn, captures.trees_of(conn, [capture_id])))
     retally(conn, ids, facts["day"])
     new = rows.tree[~ids.isin(block.index)].tolist()
     return f"These were not known, and are new trees: {some_of(new)}." if new and len(block) else ""

@@ -32,8 +32,7 @@ def read_ply(path: Path, fields: tuple[str, ...]) -> RawCloud:
         encoding, count, layout = _header(file)
         if encoding == "ascii":
             check_size(path, count)
-            rows = min(count, path.stat().st_size // max(2 * len(layout), 1))  # pandas would pad lines that are short.
-            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=rows, dtype=float, index_col=False)
+            vertices = pd.read_csv(file, sep=r"\s+", names=list(layout), nrows=count, dtype=float, index_col=False)
             # A line that was cut off lacks its last value, and its line end.
             file.seek(-1, 2)
             cut_off = file.read(1) not in b"\r\n" and vertices.iloc[-1:, -1].isna().any()
@@ -60,4 +59,8 @@ def _header(file: BinaryIO) -> tuple[str, int, dict[str, str]]:
     if element != "vertex":
         raise ValueError("it does not begin with its vertices")
     properties = takewhile(lambda words: words[0] == "property", rest)
-    return encoding, int(count), {name: TYPES[kind] for _, kind, name in properties}
+    layout, path = {name: TYPES[kind] for _, kind, name in properties}, Path(file.name)
+    room = path.stat().st_size // max(2 * len(layout), 1)  # A value takes a digit and a space.
+    if encoding == "ascii" and room < int(count):  # pandas would pad each short line to the header's width.
+        check_whole(path, min(sum(1 for _ in file), room), int(count))
+    return encoding, int(count), layout
