@@ -2,9 +2,9 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable
 from dataclasses import asdict
-from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,7 +59,7 @@ class _AtMost(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in (torch.empty, torch.randn, torch.zeros, torch.ones):
-            self.left -= max(prod(args if isinstance(args[0], int) else args[0]), 1)
+            self.left -= max(math.prod(args if isinstance(args[0], int) else args[0]), 1)
             if self.left < 0:
                 raise ValueError("the header claims more than the file holds")
         return func(*args, **kwargs or {})

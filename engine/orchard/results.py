@@ -38,4 +38,4 @@ def write_results(folder: Path, found: Found, *, cloud: bool) -> None:
         tables |= {"gaps": found.spots.loc[gap, XYZ], "obstacles": found.spots[~gap]}
     for name, table in tables.items():
         in_file_frame(table, found.scan.frame).to_csv(folder / f"{name}.csv", index=False)
-    (folder / "summary.json").write_text(json.dumps(summarise(found), indent=2) + "\n", "utf-8")
+    (folder / "summary.json").write_text(json.dumps(summarise(found), indent=2) + "\n")

@@ -87,7 +87,7 @@ def write_pruning(folder: Path, pruning: Pruning, *, cloud: bool) -> None:
         "rules": dict(pruning.rules.values),
         "crew_rules": block_rules_text(cuts, len(pruning.plans), pruning.rules) if pruning.plans else [],
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
 
 
 def _joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -26,7 +26,7 @@ MOST_BYTES, MOST_CORNERS, MOST_CROSSINGS, MOST_OUTLINES = 50 << 20, 200_000, 10_
 AGAIN = "Export the outlines again."
 NAME_FIELDS = ("block", "blockname", "name", "field", "fieldname", "title", "label", "blockid")
 SHAPEFILE = (".shp", ".shx", ".dbf", ".prj", ".cpg")
-DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError, RuntimeError, struct.error)
+DAMAGE = (LookupError, TypeError, AttributeError, OverflowError, SyntaxError, struct.error, *ZIP_DAMAGE)
 
 Feature = tuple[dict[str, Any], shapely.Geometry]
 
@@ -37,7 +37,7 @@ def read_outlines(path: Path, name: str) -> dict[str, shapely.Geometry]:
         raise PomariumError(f"{name}: it is over the limit of {MOST_BYTES >> 20} MB. Export only the blocks' outlines.")
     try:
         return _by_name(_features(_members(path, name), name), name)
-    except (*DAMAGE, *ZIP_DAMAGE, shapefile.ShapefileException, shapely.errors.ShapelyError, ProjError) as error:
+    except (*DAMAGE, shapefile.ShapefileException, shapely.errors.ShapelyError, ProjError) as error:
         cause = one_line(str(error))[:200]
         raise PomariumError(f"{name}: the outlines cannot be read ({cause}). Export them again.") from error
 

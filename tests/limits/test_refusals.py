@@ -96,6 +96,7 @@ def hostile_files(sound):
         "deep.kml": (b"<Placemark>" * 100_000 + b"</Placemark>" * 100_000, "32 levels"),
         "deep.geojson": (b"[" * 100_000, "32 levels"),
         "scribble.geojson": (polygon(rng.uniform(0, 1, (20_000, 2)).round(5)), "crosses itself"),
+        "number.geojson": (sound["blocks.geojson"].replace(b"45.01", b"9" * 400), "cannot be read"),
         "corners.geojson": (polygon(np.zeros((200_001, 2), int)), "200,000 corners"),
         "values.json": (b"[" + b"[]," * 10_000_000 + b"[]]", "20,000,000 values"),
         "fields.jsonl": (

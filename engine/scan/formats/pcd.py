@@ -48,5 +48,6 @@ def _checked_count(path: Path, head: bytes) -> int:
             raise ScanError(
                 f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES >> 30} GB. Save it as LAZ."
             )
+        check_whole(path, unpacked // point_bytes, header.points)
     check_size(path, header.points)
     return header.points
