@@ -43,7 +43,6 @@ def _checked_count(path: Path, head: bytes) -> int:
         packed, unpacked = struct.unpack("<II", head[end.end() : end.end() + 8].ljust(8, b"\xff"))
         if packed > path.stat().st_size - end.end() - 8 or unpacked > MOST_PACKING * packed:
             raise ValueError(f"it has no room for its {header.points:,} points")
-        check_whole(path, unpacked // point_bytes, header.points)
         if unpacked > MOST_UNPACKED_BYTES:
             raise ScanError(
                 f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES >> 30} GB. Save it as LAZ."
