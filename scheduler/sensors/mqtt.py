@@ -108,8 +108,8 @@ class Listener:
             self._store(self.held[0])
             del self.held[0]
         if not (name := self.farm.folder / "mqtt-client-id").exists():
-            name.write_text(f"pomarium{secrets.token_hex(7)}", "utf-8")
-        client = Client(CallbackAPIVersion.VERSION2, name.read_text("utf-8"), clean_session=False, manual_ack=True)
+            name.write_text(f"pomarium{secrets.token_hex(7)}")
+        client = Client(CallbackAPIVersion.VERSION2, name.read_text(), clean_session=False, manual_ack=True)
         client.username_pw_set(self.broker.user, self.broker.password)
         if self.broker.tls:
             client.tls_set_context(self.broker.tls)
