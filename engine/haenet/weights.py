@@ -42,7 +42,7 @@ def read_weights(path: Path, name: str, build: Callable[[dict[str, Any]], Networ
     try:
         with safe_open(path, "pt") as file:
             state = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-            with _AtMost(sum(x.numel() for x in state.values())):
+            with _AtMost(2 * sum(x.numel() for x in state.values())):  # with room for what is not saved
                 network = build(json.loads(file.metadata()["architecture"]))
             network.load_state_dict(state)
     except (OSError, SafetensorError, LookupError, TypeError, ValueError, ArithmeticError, RuntimeError) as error:
@@ -51,7 +51,7 @@ def read_weights(path: Path, name: str, build: Callable[[dict[str, Any]], Networ
 
 
 class _AtMost(TorchFunctionMode):
-    """Stops a header from building a larger network than its file has values for."""
+    """Stops a header from building a far larger network than its file has values for."""
 
     def __init__(self, values: int) -> None:
         super().__init__()

@@ -30,12 +30,12 @@ class Channel:
 
 
 def channel(column: str, key: str, index: int | None = None, under: str = "", port: str = "") -> Channel:
-    column, under = one_line(column[:LONGEST_HEADING]), under[:LONGEST_HEADING]
+    column, under = column[:LONGEST_HEADING], under[:LONGEST_HEADING]
     given = re.search(r"LBL: *([^,)]*)", column, re.IGNORECASE)
     place = next((name for name in ("soil", "water", "leaf") if given and PLACES[name].search(given[1])), "")
     meaning = meaning_of(f"{SERIALS.sub('', column)} {place}", under)
     probe = re.search(r"(?:SEN S/N: *|\([A-Z]+-[\w-]+ \d+:)(\w+)", column, re.IGNORECASE)
-    label = probe[1] if probe else one_line(port) or meaning.label
+    label = one_line(probe[1] if probe else port or meaning.label)
     return Channel(column, key, index, meaning.quantity, meaning.unit, label[:LONGEST_SENSOR])
 
 

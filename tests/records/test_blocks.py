@@ -80,7 +80,7 @@ def test_outlines_give_blocks_with_their_area_and_place(orchard, pomarium, tmp_p
         ),
         ("a.geojson", '{"type": "Point", "coordinates": [7, 50]}', "no polygon"),
         ("a.geojson", '{"type": "Polygon", "coordinates": [[[7, 50], [7.1, 50], [7, 50.1]]]}', "--block"),
-        ("a.geojson", "[" * 100_000, "cannot be read"),
+        ("a.geojson", "[" * 100_000, "nested too deep"),
         ("a.kml", "<kml><Placemark>", "cannot be read"),
     ],
     ids=range(5),
