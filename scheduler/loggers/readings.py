@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine.arrays import Floats, Ints
 from scheduler.loggers.channels import IGNORE
 from scheduler.loggers.quantities import HUMIDITY, LIGHT_UNITS, PAR, SCORED
 from scheduler.loggers.values import LUX_PER_UMOL, OUR_UNITS, Recorded, in_our_units
@@ -36,6 +37,7 @@ def gather(found: list[Recorded], notes: list[str], source: str) -> Readings:
 def rows_of(found: list[Recorded]) -> pd.DataFrame:
     sensors: dict[str, int] = {}
     quantities = sorted({each.channel.quantity for each in found})
+    columns: list[tuple[Ints, Ints, Ints, Floats]]
     columns = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0))]
     for each in found:
         kept = np.isfinite(value := in_our_units(each))
