@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints
-from scheduler.loggers.channels import IGNORE, Channel, channel, settle
+from engine.errors import PomariumError
+from scheduler.loggers.channels import IGNORE, LONGEST_SENSOR, MAX_VARIABLES, Channel, channel, settle
 from scheduler.loggers.formats import PLAIN, name_from_file
 from scheduler.loggers.quantities import PAR, SCORED, unit_in
 from scheduler.loggers.sheets import Sheet
@@ -16,6 +17,7 @@ from scheduler.tables.check import tidy_names
 from scheduler.tables.errors import refuse_first
 from scheduler.tables.headings import numbered, words
 from scheduler.tables.numbers import NO_VALUE, decimal_mark, read_numbers
+from scheduler.words import one_line
 
 SENSOR_HEADINGS = (
     *("sensor", "sensor name", "sensor id", "device", "device name", "device id", "dev eui", "logger", "logger id"),
@@ -28,8 +30,8 @@ BOOKKEEPING = re.compile(  # columns of numbers that are no readings, and HOBO's
     r"button|bad battery).*"
 )
 MARKED_MISSING = rf"{NO_VALUE}|[-+]?inf(inity)?|#.*|err(or)?.*|\*+"
+TOO_LONG = f"is past the limit of {LONGEST_SENSOR} characters for a sensor's name. Shorten it."
 NUMBER_WITH_UNIT = r"^([-+]?[\d.,]*\d) ?([%°ºµμA-Za-df-z]\D*[23]?\D*)$"
-MAX_VARIABLES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +46,13 @@ def logger_names(sheet: Sheet, name: str, several_sheets: bool) -> tuple[pd.Seri
     if sheet.format is PLAIN:
         at = sheet.column(*SENSOR_HEADINGS)
         if at is not None or (at := _column_of_names(sheet)) is not None:
-            codes, names = pd.factorize(sheet.body[at])
+            cells = sheet.body[at].rename(sheet.headings[at])
+            refuse_first(cells.str.len() > LONGEST_SENSOR, cells, name, TOO_LONG)
+            codes, names = pd.factorize(cells)
             return pd.Series(tidy_names(pd.Series(names)).array.take(codes), sheet.body.index), at
     logger = sheet.format.logger_name(sheet.about)
     logger = logger or f"{name_from_file(name)} {sheet.grid.sheet if several_sheets else ''}".strip()
-    return pd.Series(logger, sheet.body.index, "str"), None
+    return pd.Series(one_line(logger)[:LONGEST_SENSOR], sheet.body.index, "str"), None
 
 
 def _column_of_names(sheet: Sheet) -> int | None:
@@ -108,6 +112,8 @@ def _long(
     place = {keys: at for at, keys in enumerate(sets)}
     rows["set"] = loggers.map({logger: place[tuple(sorted(keys - {""}))] for logger, keys in reported.items()})
     groups = rows.groupby(["set", "key", "unit"]).indices
+    if len(groups) > MAX_VARIABLES:
+        raise PomariumError(f"{name}: its mix of sensors {problem}")
     units = {(at, key): unit for at, key, unit in groups}
     settled = [
         dict(zip(keys, settle([channel(key, key, value, units[at, key]) for key in keys], mapping), strict=True))
@@ -136,7 +142,7 @@ def read_values(cells: Cells, mark: str | None, name: str) -> tuple[Channel, Flo
     odd = text[values.isna() & (text != "")].str.normalize("NFKC")
     marked = odd.str.fullmatch(MARKED_MISSING)
     if len(odd := odd[~marked]):
-        units = odd.str.extract(NUMBER_WITH_UNIT)[1].dropna()
+        units = odd[odd.str.len() < 50].str.extract(NUMBER_WITH_UNIT)[1].dropna()
         stated = units.map({each: unit_in(each) or unit_in(f"°{each}") for each in units.unique()})
         found = replace(found, unit=found.unit or next(iter(stated), ""))
         bare = odd.mask(

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
+from engine.errors import ScanError
 from engine.scan.formats.raw import (
     CHUNK_POINTS,
     MAX_HEADER_BYTES,
@@ -22,6 +23,7 @@ from engine.scan.formats.raw import (
 
 MOST_VALUES = 2048  # of one point; PCL's longest descriptor has 1,980
 MOST_PACKING = 88  # LZF makes at most 264 bytes from 3
+MOST_UNPACKED_BYTES = 2 << 30
 
 
 def read_pcd(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
@@ -53,12 +55,16 @@ def _checked_header(path: Path, head: bytes) -> tuple[MetaData, int]:
     if (end := re.search(rb"(?m)^DATA .*\n", head)) is None:
         raise ValueError("its header has no end")
     header = MetaData.parse_header(head[: end.end()].decode("latin-1").splitlines())
-    if sum(header.count) > MOST_VALUES:
+    if not 0 < sum(header.count) <= MOST_VALUES or min(header.count) < 0:
         raise ValueError(f"its header claims {sum(header.count):,} values for each point")
     point_bytes = header.build_dtype().itemsize
     if header.data not in (Encoding.BINARY, Encoding.ASCII):
         packed, unpacked = struct.unpack("<II", head[end.end() : end.end() + 8].ljust(8, b"\xff"))
         if packed > path.stat().st_size - end.end() - 8 or unpacked > MOST_PACKING * packed:
             raise ValueError(f"it has no room for its {header.points:,} points")
+        if unpacked > MOST_UNPACKED_BYTES:
+            raise ScanError(
+                f"{path}: unpacked, it is past the limit of {MOST_UNPACKED_BYTES >> 30} GB. Save it as LAZ."
+            )
         check_whole(path, unpacked // point_bytes, header.points)
     return header, end.end()

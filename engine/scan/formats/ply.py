@@ -78,4 +78,8 @@ def _header(file: BinaryIO) -> tuple[str, int, dict[str, str]]:
     if element != "vertex":
         raise ValueError("it does not begin with its vertices")
     properties = takewhile(lambda words: words[0] == "property", rest)
-    return encoding, int(count), {name: TYPES[kind] for _, kind, name in properties}
+    layout, path = {name: TYPES[kind] for _, kind, name in properties}, Path(file.name)
+    room = path.stat().st_size // max(2 * len(layout), 1)  # A value takes a digit and a space.
+    if encoding == "ascii" and room < int(count):  # pandas would pad each short line to the header's width.
+        check_whole(path, min(sum(1 for _ in file), room), int(count))
+    return encoding, int(count), layout
