@@ -11,7 +11,7 @@ import typer
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.pages import chromium, serving, timed
+from benchmarks.browser import chromium, serving, timed
 from dashboard.plans.skeleton import CUT, KEPT
 from engine.pruning.choosing import Mark
 from scheduler.demo.winter import simulate_winter

@@ -21,7 +21,7 @@ import pandas as pd
 import psutil
 import typer
 
-from benchmarks.pages import plant
+from benchmarks.breadth.farms import crop_tables
 from benchmarks.visitors import HOST, PASSWORD, PAYLOAD, Tally, Visitor, deliver
 from dashboard import data
 from dashboard.app import PAGES
@@ -50,7 +50,8 @@ def stock(farm: Farm, trees: int, users: int) -> None:
     from engine.simulate.row import RowPlan
     from engine.simulate.truth import Visit, simulate
 
-    plant(farm, trees)
+    for name, table in crop_tables(trees, 5, 0).items():
+        give(farm, f"{name}.csv", table.to_csv(index=False))
     pruned = pd.DataFrame({"block": "Block 1", "tree": [f"2-{n}" for n in range(1, 21)]})
     hung = pruned.loc[pruned.index.repeat(4)].assign(role="canopy", sensor=[f"logger-{n}" for n in range(80)])
     hung = pd.concat([hung, pd.DataFrame([{"block": "Block 1", "role": "reference", "sensor": "station"}])])

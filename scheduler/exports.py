@@ -1,5 +1,6 @@
 """Tables for use outside pomarium."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
@@ -31,6 +32,7 @@ TREE_COLUMNS = [
 CROP_NAMES = {"estimate": "fruit_estimate", "low": "fruit_low", "high": "fruit_high", "load": "fruit_per_cm2"}
 BY_HAND = {"hand_count": "counted_by_hand"}  # Under its own name, the file would read back as hand counts.
 COUNT_COLUMNS = {"fruit": "fruit_count", "bloom": "cluster_count", "dormant": "bud_count"}
+FORMULA = re.compile(r"\s*[=+\-@]")
 
 
 def tree_table(farm: Farm, names: list[str] | None = None, view: View | None = None) -> pd.DataFrame:
@@ -68,8 +70,8 @@ def as_csv(table: pd.DataFrame) -> bytes:
 
 def _inert(cells: pd.Series) -> pd.Series:
     """A column of objects may hold numbers too, and those keep their minus signs."""
-    text = cells.astype("str").str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
-    return cells.mask([isinstance(cell, str) for cell in cells], text) if cells.dtype == object and len(cells) else text
+    risky = [cell for cell in cells.unique().tolist() if isinstance(cell, str) and FORMULA.match(cell)]
+    return cells.mask(cells.isin(risky), "'" + cells.astype("str")) if risky else cells
 
 
 def csv_parts(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.breadth.commands import time_commands
 from benchmarks.breadth.farms import SIZES, write_files
-from benchmarks.breadth.served import time_pages, time_upload, time_webhook
+from benchmarks.breadth.served import time_map, time_pages, time_upload, time_webhook
 from benchmarks.browser import chromium, serving
 
 
@@ -26,6 +26,7 @@ def time_farm(folder: Path, size: str, seed: int, port: int, pages: bool) -> Ite
         page.goto(f"{address}/settings")
         for visit in ("page, first visit", "page"):
             yield from ((visit, *each) for each in time_pages(page))
+        yield from (("page", *each) for each in time_map(page, address))
         yield from (("webhook", *each) for each in time_webhook(port))
         yield "page", "upload a four-tree tile", time_upload(page, address, folder / "files" / "tile.laz")
 

@@ -43,5 +43,8 @@ def time_commands(files: Path, tables: list[Path]) -> Iterator[tuple[str, float]
     for what, product in PRODUCTS.items():
         for suffix in product.suffixes[: 9 if what is Export.TREES else 1] * (what not in NEED_MORE):
             commands[f"export {what} {suffix}"] = ("export", what, "--out", out / f"{what}{suffix}")
+    commands["backup"] = ("backup", "--out", out / "backup.zip")
     for name, arguments in commands.items():
         yield name, run_pomarium(*arguments, may_refuse=True).seconds
+    with patch.dict(os.environ, POMARIUM_DATA=str(files / "restored")):
+        yield "restore", run_pomarium("restore", out / "backup.zip").seconds

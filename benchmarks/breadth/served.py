@@ -9,7 +9,7 @@ from statistics import median
 
 from playwright.sync_api import Page
 
-from benchmarks.browser import TIMED, open_menu
+from benchmarks.browser import TIMED, open_menu, timed
 from benchmarks.doors import uplink
 from dashboard.app import LINKED_ONLY, PAGES
 
@@ -38,6 +38,12 @@ def time_pages(page: Page) -> Iterator[tuple[str, float]]:
         tabs = page.get_by_role("tab").all_inner_texts()
         for tab in tabs[1:] + tabs[:1]:
             yield f"{title}: {tab}", _answered(page, page.get_by_role("tab", name=tab).first.element_handle())
+
+
+def time_map(page: Page, address: str) -> Iterator[tuple[str, float]]:
+    page.goto(f"{address}/?view=2025")
+    page.get_by_test_id("stDeckGlJsonChart").wait_for()
+    yield "Yield map: another colour", timed(page, "radio", "Fruit size", "Fruit diameter, mm")
 
 
 def _answered(page: Page, control: object) -> float:

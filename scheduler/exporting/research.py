@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from db import captures, research, surveys, trees
+from db import blocks, captures, research, surveys, trees
 from engine.orchard.poses import apply
 from engine.orchard.tally import EAST_NORTH
 from scheduler.crop.ledger import read_ledger
@@ -68,6 +68,10 @@ def readings(scope: Scope) -> Iterator[pd.DataFrame]:
             yield table[table.time.astype("str").str.startswith(str(scope.day or scope.season or ""))]
 
 
-def scores(scope: Scope) -> pd.DataFrame:
-    table = score_table(scope.farm, scope.names, scope.season)
-    return table if scope.day is None else table[table.date == scope.day]
+def scores(scope: Scope) -> Iterator[pd.DataFrame]:
+    """A block at a time."""
+    with scope.farm.database.connect() as conn:
+        names = scope.names or sorted(blocks.all_blocks(conn).name, key=str.casefold)
+    for own in [[name] for name in names] or [[]]:
+        table = score_table(scope.farm, own, scope.season)
+        yield table if scope.day is None else table[table.date == scope.day]

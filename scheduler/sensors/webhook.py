@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from anyio import Lock, fail_after, to_thread
+from anyio import Lock, fail_after, sleep, to_thread
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -21,6 +21,7 @@ PATH = "/uplinks"
 A_SECOND, BURST = 1000, 10_000  # A network server sends its backlog at once after an outage.
 MAX_WAITING = 1000
 BODY_S = 20
+PAUSE_S, LONGEST_PAUSE_S = 0.005, 0.04  # The busier it is, the longer a batch gathers, which leaves time for pages.
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class Webhook:
         self.app, self.farm = app, farm
         self.allowance, self.counted_at = float(BURST), time.monotonic()
         self.waiting, self.one_writer = Batch(), Lock()
+        self.others = 0  # that shared the last transaction
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
@@ -86,7 +88,8 @@ class Webhook:
         batch.messages.append(message)
         async with self.one_writer:
             if batch is self.waiting:
-                self.waiting = Batch()
+                await sleep(min(PAUSE_S * self.others, LONGEST_PAUSE_S))
+                self.waiting, self.others = Batch(), len(batch.messages) - 1
                 batch.refusals = await to_thread.run_sync(live.receive_all, self.farm, batch.messages, "webhook")
         if batch.refusals is None:
             return _not_stored()
