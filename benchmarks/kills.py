@@ -89,7 +89,8 @@ class Bench:
                 told = outage(error) or (str(error) if isinstance(error, PomariumError) else "")
                 assert "full" in told or "space" in told, traceback.format_exc()
                 ending = None
-            filler.unlink()
+            finally:
+                filler.unlink()
             farm.close()
             found = self.check(work, farm, next(acknowledged))
             return ending or found

@@ -152,7 +152,8 @@ def evidence(conn: Connection, tree_ids: Iterable[int], day: date | None) -> tup
 def file_places(conn: Connection, block_ids: Iterable[int]) -> pd.DataFrame:
     """Columns: capture_id, number, x, y."""
     query = select(SightingRow.capture_id, SightingRow.number, SightingRow.x, SightingRow.y).join(TreeRow)
-    return read(conn, query.where(among(TreeRow.block_id, block_ids), SightingRow.x.is_not(None)))
+    query = query.where(among(TreeRow.block_id, block_ids), SightingRow.x.is_not(None))
+    return read(conn, query.order_by(SightingRow.id))
 
 
 def fruit_sizes_mm(conn: Connection, capture_id: int) -> list[float]:

@@ -45,4 +45,4 @@ class _PlainDouble(TypeDecorator[float]):
 
 
 WHOLE = BigInteger().with_variant(Integer(), "sqlite")  # 64 bits on both
-REAL = Double().with_variant(_PlainDouble(), "postgresql")
+REAL: Double[float] = Double().with_variant(_PlainDouble(), "postgresql")

@@ -70,7 +70,9 @@ def _restore(
             "in their place, or set POMARIUM_DATA to a new folder."
         )
     if (needed := reading.room_needed(archive, manifest)) > shutil.disk_usage(farm.folder).free:
-        raise PomariumError(f"{path}: it unpacks to {needed / 1e6:,.0f} MB, more than is free in {farm.folder}.")
+        raise PomariumError(
+            f"{path}: it unpacks to {needed / 1e6:,.0f} MB, more than is free in {farm.folder}. Free some space."
+        )
     (unpacked := farm.folder / RESTORING).mkdir(mode=0o700)
     reading.unpack_files(archive, manifest, path, unpacked, lambda share: report(0.4 * share))
     sync(farm.folder)

@@ -141,6 +141,7 @@ def test_what_a_commit_refers_to_is_on_the_disk_before_it(farm, monkeypatch):
     assert do(farm, lambda conn: conn.scalar(text("PRAGMA synchronous"))) == 2  # FULL
 
 
+@pytest.mark.both
 def test_a_scan_that_meets_a_full_disk_is_kept_and_says_why_it_waits(farm, scan, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
