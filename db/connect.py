@@ -19,8 +19,10 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 # A commit is on the disk when it returns, on macOS too. A log that a long backup let grow shrinks again.
 PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", f"journal_size_limit={64 << 20}")
 
-for whole in (np.int64, np.int32, np.uint32):  # They come out of DataFrames, and would be sent as bytes.
-    sqlite3.register_adapter(whole, int)
+# These come out of DataFrames, and would be sent as bytes.
+sqlite3.register_adapter(np.int64, int)
+sqlite3.register_adapter(np.int32, int)
+sqlite3.register_adapter(np.uint32, int)
 sqlite3.register_adapter(np.float32, float)
 
 

@@ -47,7 +47,6 @@ def pytest_runtest_protocol(item):
 
 
 def pytest_terminal_summary(terminalreporter, exitstatus):
-    Path("/tmp/store/reached%d.txt" % time.time()).write_text(repr((reached, cost_s)))
     left = queries() - set().union(*(found for name, found in reached.items() if name.startswith("tests/storage/")))
     chosen = []
     while left & reached[best := max(reached, key=lambda name: len(left & reached[name]) / cost_s[name])]:
