@@ -17,14 +17,14 @@ running, reached, cost_s = set(), {}, {}
 
 
 def queries():
-    """Every public function that takes a connection, less those for SQLite alone."""
+    """Every public function that takes a connection, less `dumping.load`, whose COPY no event shows."""
     return {
         f"{path.stem}.{node.name}"
         for path in (ROOT / "db").glob("*.py")
         for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.FunctionDef) and node.name[0] != "_" and path.stem != "connect"
         if "conn" in [each.arg for each in node.args.posonlyargs + node.args.args]
-    }
+    } - {"dumping.load"}
 
 
 @event.listens_for(Engine, "before_cursor_execute")
@@ -47,7 +47,6 @@ def pytest_runtest_protocol(item):
 
 
 def pytest_terminal_summary(terminalreporter, exitstatus):
-    Path("/tmp/store/reached%d.txt" % time.time()).write_text(repr((reached, cost_s)))
     left = queries() - set().union(*(found for name, found in reached.items() if name.startswith("tests/storage/")))
     chosen = []
     while left & reached[best := max(reached, key=lambda name: len(left & reached[name]) / cost_s[name])]:
