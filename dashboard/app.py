@@ -4,6 +4,7 @@ from functools import partial
 from html import escape
 
 import streamlit as st
+from sqlalchemy.exc import SQLAlchemyError
 
 from dashboard.guard.sign_in import LOGIN
 from dashboard.views import (
@@ -28,6 +29,7 @@ from dashboard.views import (
     yield_map,
 )
 from dashboard.wording import plain
+from db.outages import outage
 from scheduler.access.acting import actor
 from scheduler.farm import Farm
 from scheduler.settings import read_settings
@@ -73,6 +75,16 @@ LINKED_ONLY = {"pruning"}
 
 
 def show_app(farm: Farm, *, login: bool = False) -> None:
+    try:
+        _show(farm, login)
+    except (SQLAlchemyError, OSError) as error:
+        if not (cause := outage(error)):
+            raise
+        st.error(f"This cannot be done now, since {cause}. What was stored before is safe.")
+        st.button("Try again")
+
+
+def _show(farm: Farm, login: bool) -> None:
     st.set_page_config(page_title="pomarium", page_icon="🍎", layout="wide")
     st.html(STYLE)
     if login and (who := actor()):

@@ -22,6 +22,7 @@ from scheduler.farm import Farm
 from scheduler.orchard.yields import View
 from scheduler.settings import read_settings
 
+SPREAD_CELLS = 200
 SATELLITE_STYLE = "/layers/satellite.json"
 ESRI = "https://server.arcgisonline.com/ArcGIS/rest/services/World_Imagery/MapServer/tile/{z}/{y}/{x}"
 ESRI_CREDIT = "Esri, Maxar, Earthstar Geographics and the GIS User Community"
@@ -96,12 +97,20 @@ def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
     return pd.DataFrame(marks | colours | {"d": trees.doubtful.astype(int), "g": gone.astype(int)})
 
 
+def _spread(marks: pd.DataFrame) -> pd.Series:
+    """One mark in each cell of a grid over the map."""
+    places = marks[["x", "y"]]
+    return ~(places // (np.ptp(places, axis=0).max() / SPREAD_CELLS + 1e-9)).duplicated()
+
+
 def as_json(table_for: Callable[[Request], pd.DataFrame]) -> Callable[[Request], Response]:
     def answer(request: Request) -> Response:
         try:
             table = table_for(request)
         except (KeyError, ValueError, OSError) as error:
             raise HTTPException(404) from error
+        if (few := request.query_params.get("few")) and len(table):
+            table = table[(table.d > 0) | (_spread(table) if few == "spread" else False)]
         return Response(table.to_json(orient="records", double_precision=7), media_type="application/json")
 
     return answer

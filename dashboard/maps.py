@@ -1,5 +1,7 @@
 """The pydeck views. Unless given imagery, they draw offline and tell nobody where the farm is."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pydeck as pdk
@@ -16,6 +18,10 @@ MAP_HEIGHT_PX, CLOUD_HEIGHT_PX = 440, 580
 NARROWEST_PX = 660  # a tablet, upright
 METRES_PER_DEGREE = 111_320
 EQUATOR_PX = 512  # at zoom 0
+# With no GPU, a browser draws discs one by one, but all polygons at once. So a large map has squares, and discs only
+# for trees to review, or to stand in for squares that would be too small to see.
+MOST_DISCS = 4000
+WHITE = 0xFFFFFF  # for what is not known
 MARK = (255, 0, 200)  # No fruit or leaf is magenta.
 
 
@@ -29,23 +35,24 @@ def tree_map(trees: pd.DataFrame, blocks: pd.DataFrame, url: str, measure: int, 
         width_min_pixels=2,
         width_max_pixels=2,
     )
-    marks = pdk.Layer(
-        "ScatterplotLayer",
-        url,
-        id="trees",
-        get_position="[x, y]",
-        get_fill_color=f"[{colour} >> 16, ({colour} >> 8) & 255, {colour} & 255, g ? 1 : 255]",
-        update_triggers={"getFillColor": [colour]},
-        get_radius=radius_m,
-        radius_min_pixels=1.5,
-        stroked=True,
-        get_line_color=f"d ? {list(DOUBT)} : [70, 80, 70, g ? 0 : 255]",
-        get_line_width="d ? 0.2 : 0.04",
-        line_width_max_pixels=3,
-        pickable=True,
-        auto_highlight=True,
-        highlight_color=[255, 255, 255, 110],
-    )
+    view = fitted_view(np.vstack([trees[["map_lon", "map_lat"]].to_numpy(), *rings]))
+    look = {
+        "get_fill_color": f"[{colour} >> 16, ({colour} >> 8) & 255, {colour} & 255, g ? 1 : 255]",
+        "update_triggers": {"getFillColor": [colour]},
+    }
+    picked = {"id": "trees", "pickable": True, "auto_highlight": True, "highlight_color": [255, 255, 255, 110]}
+    if len(trees) <= MOST_DISCS:
+        marks = [_discs(url, radius_m, look | picked)]
+    else:
+        half_deg = radius_m / METRES_PER_DEGREE
+        dx, dy = f"{half_deg / np.cos(np.radians(view.latitude)):.9f}", f"{half_deg:.9f}"
+        corners = f"[[x - {dx}, y - {dy}], [x + {dx}, y - {dy}], [x + {dx}, y + {dy}], [x - {dx}, y + {dy}]]"
+        is_faint = 2 * half_deg * 2**view.zoom * EQUATOR_PX / 360 < 0.3  # pixels
+        under = _discs(f"{url}&few={'spread' if is_faint else 'doubts'}", 1.3 * radius_m, look | {"id": "few"})
+        look["get_fill_color"] = (
+            f"{colour} == {WHITE} && !g ? [205, 208, 200] : {look['get_fill_color']}"  # It has no rim.
+        )
+        marks = [under, pdk.Layer("SolidPolygonLayer", url, get_polygon=corners, **look, **picked)]
     crosses = pdk.Layer(
         "TextLayer",
         f"{url}&gone=1",
@@ -59,10 +66,24 @@ def tree_map(trees: pd.DataFrame, blocks: pd.DataFrame, url: str, measure: int, 
         size_min_pixels=5,
     )
     tooltip = {"text": "Tree {n}\n{t}"}
-    view = fitted_view(np.vstack([trees[["map_lon", "map_lat"]].to_numpy(), *rings]))
-    deck = pdk.Deck([outlines, marks, crosses], initial_view_state=view, map_provider=None, tooltip=tooltip)
+    deck = pdk.Deck([outlines, *marks, crosses], initial_view_state=view, map_provider=None, tooltip=tooltip)
     deck.map_style = imagery or deck.map_style  # Its own check takes only the styles of providers that it knows.
     return deck
+
+
+def _discs(url: str, radius_m: float, settings: dict[str, Any]) -> pdk.Layer:
+    return pdk.Layer(
+        "ScatterplotLayer",
+        url,
+        get_position="[x, y]",
+        get_radius=radius_m,
+        radius_min_pixels=1.5,
+        stroked=True,
+        get_line_color=f"d ? {list(DOUBT)} : [70, 80, 70, g ? 0 : 255]",
+        get_line_width="d ? 0.2 : 0.04",
+        line_width_max_pixels=3,
+        **settings,
+    )
 
 
 def outline_rings(blocks: pd.DataFrame) -> list[list[list[float]]]:

@@ -9,23 +9,36 @@ from statistics import median
 
 from playwright.sync_api import Page
 
-from benchmarks.browser import TIMED, open_menu, timed
+from benchmarks.browser import open_menu, timed
 from benchmarks.doors import uplink
 from dashboard.app import LINKED_ONLY, PAGES
 
 DELIVERIES = 200
-# From the click until the server has finished the page, all timed within the browser.
-ANSWERED = """control => new Promise(done => {
+# From the click until the page's last change, all timed within the browser.
+ANSWERED = """async control => {
     const app = document.querySelector("[data-testid=stApp]"), start = performance.now();
-    const watch = new MutationObserver(() => {
-        if (app.dataset.testScriptState != "notRunning") return;
-        watch.disconnect();
-        done((performance.now() - start) / 1000);
-    });
-    watch.observe(app, {attributeFilter: ["data-test-script-state"]});
+    let changed = start;
+    const watch = new MutationObserver(() => changed = performance.now());
+    watch.observe(app, {childList: true, characterData: true, subtree: true});
     control.click();
-    setTimeout(() => done(NaN), 30000);
-})"""
+    do await new Promise(next => setTimeout(next, 50));
+    while (app.dataset.testScriptState != "notRunning" || performance.now() - changed < 700);
+    watch.disconnect();
+    return (changed - start) / 1000;
+}"""
+# From the click until the scan is the one shown, and its "Show on the map" has opened the map.
+UPLOADED = """async ([button, name]) => {
+    const start = performance.now(), all = tag => [...document.querySelectorAll(tag)];
+    const until = async find => {
+        while (!find() && performance.now() - start < 60000) await new Promise(next => setTimeout(next, 10));
+        return find();
+    };
+    button.click();
+    await until(() => all("input[type=text], input[role=combobox]").some(each => each.value.includes(name)));
+    (await until(() => all("button").find(each => each.textContent.includes("Show on the map")))).click();
+    await until(() => document.body.textContent.includes("Tap a tree to open it"));
+    return (performance.now() - start) / 1000;
+}"""
 
 
 def time_pages(page: Page) -> Iterator[tuple[str, float]]:
@@ -50,19 +63,17 @@ def _answered(page: Page, control: object) -> float:
     seconds = float(page.evaluate(ANSWERED, control))
     if page.get_by_test_id("stException").count():
         raise SystemExit(f"{page.url} failed.")
-    # Without a GPU, the browser takes seconds to draw a large map, and would hold up the next page.
-    time.sleep(3 if page.get_by_test_id("stDeckGlJsonChart").count() else 0.2)
     return seconds
 
 
 def time_upload(page: Page, address: str, scan: Path) -> float:
-    """From the press of the button until the Scans page shows the scan's trees."""
+    """From the press of the button until the map shows the scan's trees."""
     page.goto(f"{address}/scans")
     page.locator("input[type=file]").set_input_files(scan)
     page.get_by_test_id("stFileChipDeleteBtn").wait_for()
     time.sleep(3)
     button = page.get_by_role("button", name="Count the fruit").element_handle()
-    return float(page.evaluate(TIMED, [button, f"{scan.name}, "]))
+    return float(page.evaluate(UPLOADED, [button, scan.name]))
 
 
 def time_webhook(port: int) -> Iterator[tuple[str, float]]:

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from playwright.sync_api import expect
 
-from benchmarks.pages import open_menu
+from benchmarks.browser import open_menu
 from dashboard import data
 from db import captures
 from db.connect import writing
