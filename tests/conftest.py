@@ -87,6 +87,7 @@ def farm(tmp_path, monkeypatch, new_farm):
     monkeypatch.delenv("POMARIUM_BACKUPS", raising=False)
     for name in (
         "POMARIUM_BACKEND",
+        "POMARIUM_CLUSTER",
         "POMARIUM_ADMIN_PASSWORD_FILE",
         "POMARIUM_HOST_NAMES",
         "POMARIUM_INBOX",
