@@ -11,3 +11,7 @@ class ScanError(PomariumError):
 
 class ClusterError(PomariumError):
     """The Dask cluster cannot do the work."""
+
+
+class ClusterAwayError(ClusterError):
+    """It can do no work at all for now, whatever the scan."""

@@ -12,6 +12,7 @@ from sqlalchemy import Engine
 from scheduler.disk import move_for_good, remove
 
 NEW_FILE = "new-file"  # a note in a scratch folder: the SHA-256 of what was moved from there into the records
+TILES = "tiles"
 
 _databases: dict["Farm", Engine] = {}
 _opening = RLock()
@@ -51,6 +52,10 @@ class Farm:
     def preview_file(self, sha256: str, model_version: str) -> Path:
         """A recount writes a new one, so the stored results always have theirs."""
         return self.folder / "previews" / f"{sha256}-{model_version[-8:]}.npz"
+
+    def tiles_folder(self, sha256: str, purpose: str) -> Path:
+        """Unfinished work on a scan, from which a job that was cut off goes on."""
+        return self.folder / TILES / f"{sha256[:32]}-{purpose}"
 
     def remove_files(self, sha256: str) -> None:
         for path in (self.given_file(sha256), *(self.folder / "previews").glob(f"{sha256}-*")):

@@ -4,6 +4,7 @@ No stored file is deleted merely because no record names it: the folder may have
 """
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -16,8 +17,10 @@ from db.connect import writing
 from db.jobs import Job
 from db.outages import outage
 from scheduler.disk import abandoned, at_work, remove
-from scheduler.farm import NEW_FILE, Farm
+from scheduler.farm import NEW_FILE, TILES, Farm
 from scheduler.sensors.readings import take_back
+
+TILES_KEPT_S = 7 * 86_400  # for a job that was cut off, and has not come back
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ def readings_label(sha256: str | None) -> str:
 
 
 def clear_up(farm: Farm) -> None:
+    _drop_old_tiles(farm)
     with when_possible():
         with farm.database.connect() as conn:
             dead, halted = _dead_jobs(farm, conn), _halted_sources(farm, conn)
@@ -61,6 +65,14 @@ def free_dead_jobs(farm: Farm, conn: Connection) -> None:
     """At once, and whatever the clock says of their leases."""
     for job in _dead_jobs(farm, conn):
         jobs.end_lease(conn, job)
+
+
+def _drop_old_tiles(farm: Farm) -> None:
+    for folder in (farm.folder / TILES).glob("*"):
+        with suppress(FileNotFoundError):
+            # Not while a job runs, whose tiles a jump of the clock would make look old.
+            if time.time() - folder.stat().st_mtime > TILES_KEPT_S and not at_work(farm.folder, "job"):
+                remove(folder)
 
 
 def _dead_jobs(farm: Farm, conn: Connection) -> list[Job]:

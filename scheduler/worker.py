@@ -14,12 +14,12 @@ from db.connect import writing
 from db.jobs import Job
 from db.models.system import Lane, Status
 from db.outages import outage
-from engine.errors import PomariumError
+from engine.errors import ClusterAwayError, ClusterError, PomariumError
 from engine.scan.framing import UnsettledError
 from scheduler.access.hiding import hide_secrets
 from scheduler.backups.daily import BACK_UP
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
-from scheduler.disk import scratch, syncing
+from scheduler.disk import remove, scratch, syncing
 from scheduler.farm import Farm
 from scheduler.learning.asking import LEARN
 from scheduler.leftovers import free_dead_jobs, job_label, when_possible
@@ -51,7 +51,8 @@ MOST_ATTEMPTS = 3
 PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
 POLL_S, HEARTBEAT_S = 0.25, 1.0
 RESTART_S = 30  # how long finished work waits for a database that has gone away
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0  # between tries, while the disk is full or the database is away
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0  # between tries, while there is a cause to wait
+CLUSTER_AWAY = "the Dask cluster does not answer, has no workers, or has another version of pomarium"
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +65,7 @@ def run_next(
 ) -> bool:
     """Run the next free job, or the given one. False if there was none to take.
 
-    A full disk or an absent database is no fault of the job's: it is handed back, and the error is raised.
+    A full disk, or an absent database or cluster, is no fault of the job's: it is handed back, and the error is raised.
     """
     with ExitStack() as held:
         with writing(farm.database) as conn:
@@ -78,15 +79,23 @@ def run_next(
             with when_possible():
                 _wait_for_database(farm, RESTART_S * bool(outage(error)))
                 with writing(farm.database) as conn:
-                    jobs.release(conn, job, outage(error) and f"{job.title}: this waits, since {outage(error)}.")
+                    cause = _cause_to_wait(error)
+                    jobs.release(conn, job, cause and f"{job.title}: this waits, since {cause}.")
             raise
     return True
+
+
+def _cause_to_wait(error: BaseException) -> str | None:
+    return CLUSTER_AWAY if isinstance(error, ClusterAwayError) else outage(error)
 
 
 def _run(farm: Farm, job: Job, report: Callable[[float], None]) -> None:
     try:
         _attempt(farm, job, report)
     except PomariumError as error:
+        # A command that named a cluster has its user's ear, and a wrong address must not hold up the queue.
+        if isinstance(error, ClusterAwayError) and not job.payload.get("cluster"):
+            raise
         _fail(farm, job, str(error), error)
     except MemoryError:
         _fail(farm, job, f"{job.title}: there is not enough memory for it.{_remedy(job)}")
@@ -152,7 +161,7 @@ def work(farm: Farm, lane: Lane) -> None:
                 busy, pause_s = run_next(farm, lane=lane), FIRST_PAUSE_S
                 time.sleep(0 if busy else POLL_S)
             except Exception as error:
-                if not (cause := outage(error.__cause__ or error) or outage(error)):
+                if not (cause := outage(error.__cause__ or error) or _cause_to_wait(error)):
                     raise
                 log.warning("The %s worker waits, since %s.", lane, cause)
                 time.sleep(pause_s)
@@ -200,11 +209,13 @@ def _remedy(job: Job) -> str:
 
 def _fail(farm: Farm, job: Job, message: str, cause: PomariumError | None = None) -> None:
     with writing(farm.database) as conn:
-        if jobs.finish(conn, job, message) and job.kind in (COUNT_SCAN, TRACE_PHOTO):
+        if (ours := jobs.finish(conn, job, message)) and job.kind in (COUNT_SCAN, TRACE_PHOTO):
             if isinstance(cause, UnsettledError):
                 keep_question(farm, job.payload["sha256"], cause)
             else:
                 farm.remove_files(job.payload["sha256"])
+    if ours and job.kind == COUNT_SCAN and not isinstance(cause, ClusterError):  # That one can be resumed.
+        remove(farm.tiles_folder(job.payload["sha256"], "count"))
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Read a scan into memory or, if it is too large, deal its points into tiles on disk. Their order does not matter."""
 
+import errno
 import hashlib
+import os
 import shutil
 import zlib
 from collections import deque
@@ -27,6 +29,8 @@ from engine.scan.spool import POINT, Spool
 from engine.scan.tiles import MARGIN_M, Tile, split
 
 THREADS = 2
+POINT_BYTES = 35  # on disk at the most, with the network's results
+RESERVE_BYTES = 500 << 20  # left free, for the database and whatever else shares the disk
 
 
 def read_or_spool(path: Path, units: Scale | None, up: Up | None, folder: Path) -> Scan | Spool:
@@ -56,9 +60,11 @@ def _spool(
 ) -> Spool:
     """The frame and the seams depend on all the points, so these are first put aside as they come."""
     folder.mkdir(parents=True)
-    sampler, chunks = Sampler(), list[Path]()
+    sampler, chunks, free_bytes = Sampler(), list[Path](), shutil.disk_usage(folder).free
     while chunk := held.popleft() if held else next(rest, None):
         chunk = sampler.add(chunk)
+        if POINT_BYTES * sampler.points > free_bytes - RESERVE_BYTES:  # Now, and not after hours of counting.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), os.fspath(folder.parent))
         chunks.append(folder / f"{len(chunks)}.chunk")
         with chunks[-1].open("wb") as file:
             for column in (chunk.xyz, chunk.colour if chunk.colour is not None else np.zeros(0)):

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from engine.arrays import Arrays
-from engine.errors import ClusterError
+from engine.errors import ClusterAwayError
 from engine.tilework.memory import keep_freed_memory
 
 SHIPPED_FOLDER = Path(__file__).parents[1] / "weights"
@@ -47,5 +47,5 @@ def _loaded(load: str, weights: Weights, device: str | None) -> Any:
             path.write_bytes(weights.content)
         model = resolve_name(load)(path, device)
     if (model.version, version("pomarium")) != (weights.version, weights.release):
-        raise ClusterError(OTHER_VERSION)
+        raise ClusterAwayError(OTHER_VERSION)
     return model

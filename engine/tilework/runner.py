@@ -63,7 +63,7 @@ class Runner:
         """The result for a tile. One with a name is kept, and the name must change if its points do."""
         kept = self.folder and name and self.folder / f"{name}-{model.version[-8:]}-{version('pomarium')}.npz"
         if kept:
-            with suppress(FileNotFoundError, BadZipFile), kept.open("rb") as file:  # A torn one fails its CRC.
+            with suppress(FileNotFoundError, BadZipFile, ValueError), kept.open("rb") as file:  # It may be torn.
                 return dict(np.lib.npyio.NpzFile(file))
         if self.cluster and model.file:
             result = self.cluster.run(method, Weights.of(model.file, model.version), tile())
@@ -82,6 +82,7 @@ HERE = Runner()
 def start_runner(folder: Path, device: str | None = None, cluster: str | None = None) -> Iterator[Runner]:
     """The folder goes once the job is done, its scan is refused or the disk is full. Otherwise a rerun resumes."""
     keep_freed_memory()
+    in_new_folder = not folder.parent.exists()
     with ExitStack() as stack:
         stack.callback(return_freed_memory)
         runner = Runner(device, None, folder)
@@ -92,7 +93,12 @@ def start_runner(folder: Path, device: str | None = None, cluster: str | None = 
             runner = Runner("cpu", joined, folder)
         try:
             yield runner
+        except PermissionError:  # As when a spreadsheet has an earlier trees.csv open.
+            raise
         except (ScanError, OSError):
             shutil.rmtree(folder, ignore_errors=True)
+            if in_new_folder:
+                with suppress(OSError):  # It is not empty.
+                    folder.parent.rmdir()
             raise
         shutil.rmtree(folder, ignore_errors=True)

@@ -17,6 +17,7 @@ from db.models import Base
 from scheduler.access.acting import Actor, Role, acting, actor, deed, doing
 from scheduler.access.hiding import without_secrets
 from scheduler.farm import Farm
+from scheduler.words import printable
 
 WRITE = re.compile(r'\s*(?:insert\s+into|update|delete\s+from)\s+"?(\w+)', re.IGNORECASE)
 TOUCHED = "tables_touched"
@@ -78,5 +79,4 @@ def _record(conn: Connection) -> None:
 
 
 def _add(conn: Connection, who: Actor, words: str) -> None:
-    storable = without_secrets(words)[:MOST_LETTERS].replace("\0", "").encode(errors="replace").decode()
-    accounts.add_change(conn, who.name, who.door, storable)
+    accounts.add_change(conn, who.name, who.door, printable(without_secrets(words)[:MOST_LETTERS]))

@@ -9,13 +9,13 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from db import blocks, surveys, trees
-from db.models.types import storable
 from engine.errors import PomariumError
 from engine.orchard.likeness import TRAITS
 from engine.orchard.numbering import number_trees, parse_name, row_label, tree_name
 from engine.orchard.poses import flatten
 from engine.orchard.rows import find_rows
 from scheduler.orchard.places import LON_LAT, living
+from scheduler.words import one_line
 
 LONGEST_NAME = 80
 PLACE = [*LON_LAT, "floating", "sure", *TRAITS]
@@ -29,7 +29,7 @@ class RowChange:
 
 
 def tidy_name(name: str, what: str) -> str:
-    if not 0 < len(tidy := " ".join(storable(name).split())) <= LONGEST_NAME:
+    if not 0 < len(tidy := one_line(name)) <= LONGEST_NAME:
         raise PomariumError(f"Give the {what} a name of 1 to {LONGEST_NAME} characters.")
     return tidy
 
@@ -37,7 +37,7 @@ def tidy_name(name: str, what: str) -> str:
 def key_of(name: str) -> str:
     """The same for every spelling of a name."""
     place = parse_name(name)
-    return (tree_name(*place) if place else " ".join(storable(name).split())).casefold()
+    return (tree_name(*place) if place else one_line(name)).casefold()
 
 
 def has_own_name(table: pd.DataFrame) -> "pd.Series[bool]":

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from db import audits, captures, plans, trees
 from db.frames import records
+from engine.orchard.parcels import Report
 from engine.pruning.audit import audit_tree
 from engine.pruning.neighbours import skies
 from engine.pruning.plan import CUT_COLUMNS, plan_tree
@@ -25,7 +26,6 @@ from scheduler.plans.tracing import trace
 from scheduler.scores.asking import queue_rescore
 
 Step = Callable[[Connection], object]
-Report = Callable[[float], None]
 
 
 def plan_scan(farm: Farm, request: dict[str, Any], report: Report) -> Iterator[Step]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from db.outages import outage
 from engine.errors import ClusterError
 from engine.names import Flag, ScanNetwork, System
 from engine.orchard.networks import find_in_file
@@ -50,9 +51,9 @@ def trace(farm: Farm, capture: pd.Series, seen: pd.DataFrame, system: System, re
 
     try:
         _label(farm, capture, lambda share: report(share / 2), take)
-    except ClusterError:  # It says nothing of the scan, so the job fails and can be tried again.
-        raise
-    except Exception:  # Stored as the reason, or each later import would try again and fail.
+    except Exception as error:  # Stored as the reason, or each later import would try again and fail.
+        if isinstance(error, ClusterError) or outage(error):  # These say nothing of the scan.
+            raise
         log.exception("%s could not be traced", capture["name"])
         return pd.DataFrame({"system": str(system), "why_none": FAILED, "in_leaf": False}, seen.index)
     table = pd.DataFrame([_row(rows.get(key), flags) for key, flags in seen["flags"].items()], seen.index)

@@ -18,7 +18,7 @@ from engine.names import DEFAULT_BLOCK, Flag, Stage
 from engine.orchard.inventory import Census
 from engine.orchard.keeping import Keeper
 from engine.orchard.networks import find_in_file
-from engine.orchard.parcels import Parcel
+from engine.orchard.parcels import Parcel, Report
 from engine.orchard.segment import Segmentation
 from engine.orchard.sightings import earth_pose, on_plan
 from engine.orchard.tally import EAST_NORTH
@@ -32,7 +32,6 @@ from scheduler.scans.placing import place, place_waiting
 from scheduler.scans.running import runner_for
 from scheduler.scans.weights import following_weights, with_block_weights
 
-Report = Callable[[float], None]
 STAGES = {Flag.DORMANT: Stage.DORMANT, Flag.IN_BLOOM: Stage.BLOOM}
 
 
