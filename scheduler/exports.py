@@ -71,7 +71,7 @@ def as_csv(table: pd.DataFrame) -> bytes:
 def _inert(cells: pd.Series) -> pd.Series:
     """A column of objects may hold numbers too, and those keep their minus signs."""
     risky = [cell for cell in cells.unique().tolist() if isinstance(cell, str) and FORMULA.match(cell)]
-    return cells.mask(cells.isin(risky), "'" + cells.astype("str")) if risky else cells
+    return cells.astype(object).mask(cells.isin(risky), "'" + cells.astype("str")) if risky else cells
 
 
 def csv_parts(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
