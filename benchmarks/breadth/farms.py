@@ -69,10 +69,10 @@ def pruning_tables(size: Size, seed: int) -> dict[str, pd.DataFrame]:
         name: (list(Case)[n % len(Case)], date(LAST_YEAR, 7, 10))
         for n, name in enumerate(pruned.tree[: size.sensed_trees])
     }
-    place = {"latitude": LATITUDE, "longitude": LONGITUDE}
+    days = last_day - timedelta(size.days - 1), last_day
     readings, hung = season_readings(
-        cases, last_day - timedelta(size.days - 1), last_day, system=System.TALL_SPINDLE, seed=seed, **place
-    )  # type: ignore[arg-type]
+        cases, *days, system=System.TALL_SPINDLE, latitude=LATITUDE, longitude=LONGITUDE, seed=seed
+    )
     years = range(LAST_YEAR + 1 - size.years, LAST_YEAR + 1)
     prunings = pd.concat(pruned.assign(date=f"{year}-07-10", crew="ABC"[year % 3]) for year in years)
     return {"sensors": hung.assign(block="Block 1"), "prunings": prunings, "readings": readings}
