@@ -9,7 +9,7 @@ from cli.networks.asked import Asked
 TAKES = {"scans", "steps", "trees", "seed", "start_from", "device", "path_attention", "path_loss", "model", "unseen"}
 
 # Steps, learning rate and rendered trees: from nothing, from given weights, and on a user's masks.
-FRESH, FURTHER, FINE = (4500, 0.005, 400), (1100, 0.0035, 110), (300, 0.0015, 30)
+FRESH, FURTHER, FINE = (4500, 0.005, 400), (2100, 0.0035, 300), (300, 0.0015, 30)
 UNSEEN = 12
 
 

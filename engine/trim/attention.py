@@ -6,6 +6,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 from torch import Tensor, nn
+from torch.nn import functional
 
 from engine.arrays import Floats
 
@@ -59,7 +60,6 @@ class PathLayer(nn.Module):
     def forward(self, cells: Tensor, bias: Tensor | None) -> Tensor:
         # cells: (B, T, C); query, key and value: (B, heads, T, C / heads)
         query, key, value = self.qkv(self.norm(cells)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        scores = query * query.shape[-1] ** -0.5 @ key.mT
-        mixed = (scores if bias is None else scores + bias).softmax(dim=-1) @ value
+        mixed = functional.scaled_dot_product_attention(query, key, value, bias)
         cells = cells + self.out(mixed.transpose(1, 2).flatten(2))
         return cells + self.feed(cells)

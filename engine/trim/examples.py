@@ -17,7 +17,8 @@ from engine.trim.picture import BANDS_NM, Picture, from_bands
 CUBE_SHARE, EMPTY_SHARE = 0.07, 0.06
 WIDTHS = (352, 352, 416, 480, 560, 800)
 POOL = 48
-CROPS = ((4, 256, 256), (4, 192, 336), (3, 256, 336), (2, 384, 336))  # count, height and width: all cost about the same
+Crop = tuple[int, int, int]  # count, height and width
+CROPS = ((4, 256, 256), (4, 192, 336), (3, 256, 336), (2, 384, 336))  # All cost about the same.
 WHOLE = (1, 736, 352)
 
 
@@ -42,7 +43,7 @@ def simulated(rng: Generator, library: Library, tree: Cutout | None, width: int,
 
 
 def batches(
-    rng: Generator, library: Library, own: list[Example], steps: range, whole_from: int
+    rng: Generator, library: Library, own: list[Example], steps: range, whole_from: int, crops: tuple[Crop, ...] = CROPS
 ) -> Iterator[tuple[Floats, Floats]]:
     """(B, H, W, 6) inputs and (B, H, W, 7) truth for each step. A user's `own` examples fill two thirds of a batch.
 
@@ -52,14 +53,29 @@ def batches(
     for step in steps:
         for _ in range(1 if pool else 8):
             tree = library.trees[rng.integers(len(library.trees))] if rng.random() > EMPTY_SHARE else None
-            pool.append(simulated(rng, library, tree, int(rng.choice(WIDTHS)), rng.random() < CUBE_SHARE))
-        count, *size = WHOLE if step >= whole_from and step % 3 else CROPS[rng.integers(len(CROPS))]
+            pool.append(_poorer(rng, simulated(rng, library, tree, int(rng.choice(WIDTHS)), rng.random() < CUBE_SHARE)))
+        count, *size = WHOLE if step >= whole_from and step % 3 else crops[rng.integers(len(crops))]
         sources = (own if own and rng.random() < 2 / 3 else pool for _ in range(count))
         chosen = [source[rng.integers(len(source))] for source in sources]
         if count == 1:
             size[1] = max(min(chosen[0].truth.shape[1] // 16 * 16, 800), size[1])
         inputs, truth = zip(*(_crop(rng, example, *size) for example in chosen), strict=True)
         yield np.stack(inputs), np.stack(truth)
+
+
+def _poorer(rng: Generator, example: Example) -> Example:
+    """Some cameras are soft and smooth faint twigs away, and a low sun leaves the ground in deep shade."""
+    rgb = example.picture.rgb
+    height, width = rgb.shape[:2]
+    if rng.random() < 0.4:
+        shade = np.interp(np.arange(height) / height, np.sort(rng.uniform(0.3, 1, 2)), [1, rng.uniform(0.35, 0.9)])
+        rgb = (rgb * shade.astype(np.float32)[:, None, None]).astype(np.uint8)
+    if rng.random() < 0.35:
+        shrink = rng.uniform(0.55, 0.9)
+        small = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        small = cv2.bilateralFilter(small, 3, rng.uniform(5, 40), 1.5)
+        rgb = np.asarray(cv2.resize(small, (width, height), interpolation=cv2.INTER_LANCZOS4), np.uint8)
+    return Example(Picture(rgb, example.picture.infrared), example.truth)
 
 
 def _crop(rng: Generator, example: Example, height: int, width: int) -> tuple[Floats, Floats]:

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch.optim import AdamW, Muon
+from torch.optim import AdamW
 
 from engine.simulate.photos.scenes import Library
-from engine.trim.examples import Example, batches
+from engine.training.muon import Muon
+from engine.trim.examples import CROPS, Crop, Example, batches
 from engine.trim.losses import losses
 from engine.trim.network import Segmenter
 from engine.trim.weights import SHIPPED, save_segmenter
 
 SAVE_STEPS = 250
 WARM_UP_STEPS = 30
-WHOLE_SHARE = 0.22  # The last steps are mostly on whole pictures, as the network will meet them.
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Recipe:
     path_attention: bool = True
     path_loss: bool = True
     seed: int = 0
+    crops: tuple[Crop, ...] = CROPS
+    whole_share: float = 0.22  # The last steps are mostly on whole pictures, as the network will meet them.
 
 
 def train_segmenter(
@@ -44,12 +46,12 @@ def train_segmenter(
     network = (start or Segmenter(recipe.path_attention)).to(device)
     matrices, others = ([x for x in network.parameters() if (x.ndim == 2) == flat] for flat in (True, False))
     optimisers = (
-        Muon(matrices, weight_decay=0.05, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, weight_decay=0.05),
         AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
     )
     halved = device.type == "cuda" or (device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
-    steps, whole_from = range(1, recipe.steps + 1), round(recipe.steps * (1 - WHOLE_SHARE)) + 1
-    feed = batches(np.random.default_rng(recipe.seed), library, own, steps, whole_from)
+    steps, whole_from = range(1, recipe.steps + 1), round(recipe.steps * (1 - recipe.whole_share)) + 1
+    feed = batches(np.random.default_rng(recipe.seed), library, own, steps, whole_from, recipe.crops)
     for step, batch in zip(steps, feed, strict=True):
         inputs, truth = (torch.from_numpy(one).to(device).permute(0, 3, 1, 2) for one in batch)
         network.train(step < whole_from)  # One picture is too few to normalise by.

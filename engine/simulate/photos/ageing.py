@@ -26,7 +26,8 @@ class Aged:
     spurs: Tier  # too short to count as branches
 
 
-def aged_tree(rng: Generator, system: System) -> Aged:
+def aged_tree(rng: Generator, system: System, veteran: bool = False) -> Aged:
+    """A veteran has a stouter trunk and limbs, and leans further."""
     habit = Habit(system, rng.uniform(*BUILDS[system].tree_gap_m), rng.uniform(0.7, 1), 0)
     tiers = grow_tree(rng, habit, np.zeros(3), 1)
     limb = [np.zeros(1, int), np.arange(1, len(tiers[1].parent) + 1)]
@@ -34,6 +35,10 @@ def aged_tree(rng: Generator, system: System) -> Aged:
         limb.append(limb[-1][tier.parent])
     if system in LEADERS and rng.random() < 0.75:
         tiers = _headed(rng, tiers, limb)
+    if veteran:
+        trunk_m, stouter = tiers[0].radius_m, rng.uniform(1.1, 1.4)
+        tiers[0] = replace(tiers[0], radius_m=stouter * (0.8 * trunk_m + 0.2 * trunk_m[:, :1]))
+        tiers[1] = replace(tiers[1], radius_m=tiers[1].radius_m * rng.uniform(1, 1.6, (len(limb[1]), 1)))
     kept = rng.random(len(limb[-1])) < rng.uniform(0.05, 0.55)
     tiers[-1], limb[-1] = (
         Tier(tiers[-1].nodes_m[kept], tiers[-1].radius_m[kept], tiers[-1].parent[kept]),
@@ -55,7 +60,8 @@ def aged_tree(rng: Generator, system: System) -> Aged:
         np.concatenate([tier.radius_m[:, [0, -1]] for tier in spurs]),
         np.concatenate([tier.parent for tier in spurs]),
     )
-    *tiers, ends = _crooked(rng, [*map(_finer, tiers, (3, 3, *[2] * len(tiers))), ends], system in LEADERS)
+    finer = map(_finer, tiers, (3, 3, *[2] * len(tiers)))
+    *tiers, ends = _crooked(rng, [*finer, ends], system in LEADERS, 8 if veteran else 3.5)
     return Aged(system, tiers, limb, ends)
 
 
@@ -95,14 +101,14 @@ def _finer(tier: Tier, times: int) -> Tier:
     return Tier(weights @ tier.nodes_m, tier.radius_m @ weights.T, tier.parent)
 
 
-def _crooked(rng: Generator, tiers: list[Tier], round_crown: bool) -> list[Tier]:
+def _crooked(rng: Generator, tiers: list[Tier], round_crown: bool, lean_deg: float) -> list[Tier]:
     """Bend space itself, so that every join stays joined. Then turn the tree and lean it."""
     wavelength_m, most_m = np.repeat(CROOKS_M, 4, axis=0).T
     waves = unit(rng.normal(size=(len(most_m), 3))) * 2 * np.pi / wavelength_m[:, None]
     sways_m = rng.normal(size=waves.shape) * most_m[:, None] * rng.uniform(0.1, 0.65)
     phase = rng.uniform(0, 2 * np.pi, len(most_m))
     turn_deg = rng.uniform(-1, 1) * (180 if round_crown else 30)
-    pose = Rotation.from_euler("zy", [turn_deg, rng.normal(0, 3.5)], degrees=True).as_matrix()
+    pose = Rotation.from_euler("zy", [turn_deg, rng.normal(0, lean_deg)], degrees=True).as_matrix()
 
     def bent(nodes_m: Floats) -> Floats:
         return (nodes_m + (np.sin(nodes_m @ waves.T + phase) - np.sin(phase)) @ sways_m) @ pose.T

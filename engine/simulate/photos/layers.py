@@ -50,8 +50,8 @@ def _wood(tree: Aged, least_m: float = 0.0) -> list[Shapes]:
     return [tubes(t.nodes_m, np.maximum(t.radius_m, least_m), 0.5, Part.BRANCH) for t in (*tree.tiers, tree.spurs)]
 
 
-def render_tree(rng: Generator, leaf_area_index: float) -> Cutout:
-    tree = aged_tree(rng, list(System)[rng.choice(len(System), p=SYSTEM_SHARES)])
+def render_tree(rng: Generator, leaf_area_index: float, veteran: bool = False) -> Cutout:
+    tree = aged_tree(rng, list(System)[rng.choice(len(System), p=SYSTEM_SHARES)], veteran)
     nodes_m = np.concatenate([tier.nodes_m.reshape(-1, 3) for tier in tree.tiers])
     top_m, middle_m = np.quantile(nodes_m[:, 2], 0.99), tree.tiers[0].nodes_m[0, :, 0].mean()
     eye_m = np.array([middle_m, nodes_m[:, 1].min() / 2 - top_m * rng.uniform(0.8, 1.5), rng.uniform(1.1, 1.8)])

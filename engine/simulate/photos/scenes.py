@@ -34,7 +34,8 @@ class Library:
         library, every = cls([], []), round(1 / LEAFY_SHARE)
         for number in range(trees):
             rng = np.random.default_rng([seed, number])
-            library.trees.append(render_tree(rng, 5 * rng.uniform(0.2, 1) ** 2 * (number % every == 1)))
+            leaf_area_index = 5 * rng.uniform(0.2, 1) ** 2 * (number % every == 1)
+            library.trees.append(render_tree(rng, leaf_area_index, veteran=number % 3 == 2))
             if number % TREES_TO_A_BACKDROP == 0:
                 in_leaf = len(library.backdrops) % every == 1
                 library.backdrops.append((in_leaf, render_backdrop(rng, in_leaf)))
