@@ -109,8 +109,9 @@ def describe_picture(path: Path) -> dict[str, Any]:
     from engine.trim.photos import photo_size, read_photo
 
     if not header_of(path):
+        width, height = photo_size(path)
         read_photo(path, (64, 64))  # A sound header says nothing of a file that is cut short.
-        return {"kind": "photo", **dict(zip(("width", "height"), photo_size(path), strict=True)), "bands": 3}
+        return {"kind": "photo", "width": width, "height": height, "bands": 3}
     cube = open_cube(path)
     return {
         "kind": "cube",

@@ -9,21 +9,27 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dashboard import data, widgets
+from dashboard.plans.forms import edit_rules
+from dashboard.plans.learning import show_learning
 from dashboard.units import unit
 from dashboard.wording import day_text, plain
 from db import jobs, photos
 from db.models.system import Status
 from engine.errors import PomariumError
-from engine.names import System
+from engine.names import Export, System
 from engine.trim import drawing
 from engine.trim.photos import read_photo
+from engine.trim.plans import PhotoPlan
 from scheduler.details import Details
+from scheduler.exporting.registry import export
+from scheduler.exporting.scope import Scope
 from scheduler.farm import Farm
 from scheduler.importing import take_in
-from scheduler.photos.intake import correct_photo, picture_file, remove_photo, stored_photo
+from scheduler.photos.intake import correct_photo, keep_branches, picture_file, remove_photo, stored_photo
 from scheduler.photos.planning import Planned, plan_stored
 from scheduler.plans.rules import in_units, set_system
 from scheduler.scans.intake import Receipt, dismiss_failure
+from scheduler.words import counted
 
 HOW = "Stand in the alley, with the whole tree upright and in the middle. A bare tree gives the fullest plan."
 MOST_MB = 100
@@ -92,7 +98,7 @@ def show_one(farm: Farm, known: pd.DataFrame) -> None:
     picture.image(drawing.marked(rgb, planned.found, planned.plan), width="stretch", output_format="JPEG")
     with words:
         _reasons(farm, photo, planned)
-        _details(farm, photo)
+        _details(farm, photo, planned)
 
 
 def _reasons(farm: Farm, photo: pd.Series, planned: Planned) -> None:
@@ -117,9 +123,30 @@ def _reasons(farm: Farm, photo: pd.Series, planned: Planned) -> None:
         return file.getvalue()
 
     st.download_button("Save the picture with its reasons", sheet, "cuts.jpg", "image/jpeg", icon=":material/download:")
+    scope = Scope(farm, (photo.block,))
+    pages, label = partial(export, Export.PHOTO_CUTS, scope, ".pdf"), "Print the block's photos for the crew"
+    st.download_button(label, pages, "cuts-from-photos.pdf", on_click="ignore", icon=":material/print:")
 
 
-def _details(farm: Farm, photo: pd.Series) -> None:
+def _steer(farm: Farm, photo: pd.Series, plan: PhotoPlan) -> None:
+    """The plan page needs a scan, so the block's rules and the learning are reached from here too."""
+    kept = photo.kept or []
+    label, key = "Disagree with a cut? Choose its number to keep that limb", f"keep_{photo.name}_{kept}"
+    if len(plan.cuts) and (number := st.pills(label, plan.cuts.number.tolist(), key=key)):
+        keep = partial(keep_branches, farm, photo, [*kept, plan.branch_of(number)])
+        widgets.attempt(keep, "Kept. The cuts are planned and numbered again.")
+    with st.container(horizontal=True):
+        if kept and st.button(f"Undo {counted(len(kept), 'kept limb')}", icon=":material/undo:"):
+            widgets.attempt(partial(keep_branches, farm, photo, []))
+        if st.button("Rules", icon=":material/tune:"):
+            st.dialog("The block's rules", width="large")(edit_rules)(farm, data.all_blocks(farm).loc[photo.block_id])
+        if st.button("Learning", icon=":material/school:"):
+            st.dialog("Learning", width="large")(show_learning)(farm, pd.DataFrame(columns=["departures"]))
+
+
+def _details(farm: Farm, photo: pd.Series, planned: Planned) -> None:
+    if planned.plan:
+        _steer(farm, photo, planned.plan)
     size = unit("mm")
     with st.expander("Tree and trunk diameter", expanded=bool(pd.isna(photo.tree))):
         with st.form(f"photo_{photo.name}", border=False):

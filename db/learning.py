@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, insert, or_, select
 
 from db.frames import among, read
 from db.models.learning import VersionRow
+from db.models.photos import PhotoRow
 from db.models.plans import AuditRow, MarkRow
 from db.models.prunings import PruningRow, ScoreRow, StandingRow
 from db.plans import of_trees
@@ -30,8 +31,9 @@ def add_version(conn: Connection, **values: Any) -> int:
 
 
 def trees_to_learn_from(conn: Connection) -> int:
-    """Those with marks or those with audits, whichever are more."""
-    return max(conn.scalar(select(func.count(row.tree_id.distinct()))) or 0 for row in (MarkRow, AuditRow))
+    """Those with marks, those with audits or those with marks on a photo, whichever are most."""
+    counts = [select(func.count(row.tree_id.distinct())) for row in (MarkRow, AuditRow, PhotoRow)]
+    return max(conn.scalar(query) or 0 for query in (*counts[:2], counts[2].where(PhotoRow.kept.is_not(None))))
 
 
 def finished(conn: Connection, tree_ids: Iterable[int] | None = None) -> pd.DataFrame:

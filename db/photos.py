@@ -11,11 +11,12 @@ from db.models.photos import PhotoRow
 
 
 def find_photos(conn: Connection, /, **wanted: Any) -> pd.DataFrame:
-    """Newest first, indexed by id: the table's columns, `block`, `tree` and the tree's own `scanned_trunk_mm`."""
+    """Newest first, indexed by id: the table's columns, block, tree, row, position and scanned_trunk_mm."""
     home = func.coalesce(TreeRow.block_id, PhotoRow.block_id)
     own = (column for column in PhotoRow.__table__.c if column.name != "block_id")
     named = BlockRow.id.label("block_id"), BlockRow.name.label("block"), TreeRow.name.label("tree")
-    query = select(*own, *named, TreeRow.trunk_diameter_mm.label("scanned_trunk_mm")).select_from(PhotoRow)
+    scanned = TreeRow.trunk_diameter_mm.label("scanned_trunk_mm")
+    query = select(*own, *named, TreeRow.row, TreeRow.position, scanned).select_from(PhotoRow)
     query = (
         query.filter_by(**wanted).outerjoin(TreeRow, TreeRow.id == PhotoRow.tree_id).join(BlockRow, BlockRow.id == home)
     )

@@ -129,6 +129,7 @@ class Export(StrEnum):
     REPORT = "report"
     LIMBS = "limbs"
     CUTS = "cuts"
+    PHOTO_CUTS = "photo-cuts"
     AUDITS = "audits"
     SCORES = "scores"
     READINGS = "readings"

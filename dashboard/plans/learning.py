@@ -40,7 +40,7 @@ def show_learning(farm: Farm, planned: pd.DataFrame) -> int | None:
     if len(versions):
         _versions(farm, versions, now)
     departing = planned[planned.departures > 0].sort_values("departures", ascending=False, kind="stable")
-    if now:
+    if now and len(planned):
         st.subheader("Departures in this block", anchor=False)
         st.write(f"The plan differs from the rules' on {len(departing):,} of {counted(len(planned), 'tree')}.")
     columns = {"name": "Tree", "cuts": "Cuts", "departures": "Limbs that differ"}

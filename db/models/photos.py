@@ -1,6 +1,7 @@
 """Photos of trees."""
 
 from datetime import date
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
@@ -21,4 +22,5 @@ class PhotoRow(Base):
     block_id: Mapped[int] = mapped_column(ForeignKey("blocks.id"))  # as given; its tree's block comes first
     tree_id: Mapped[int | None] = mapped_column(ForeignKey("trees.id"), index=True)
     trunk_diameter_mm: Mapped[float | None]  # as typed
+    kept: Mapped[list[Any] | None]  # the branches that someone has marked to stay, by their places in its file
     model_version: Mapped[str]

@@ -43,7 +43,7 @@ def simulated(rng: Generator, library: Library, tree: Cutout | None, width: int,
 
 
 def batches(
-    rng: Generator, library: Library, own: list[Example], steps: range, whole_from: int, crops: tuple[Crop, ...] = CROPS
+    rng: Generator, library: Library, own: list[Example], steps: range, whole_from: int, crops: tuple[Crop, ...]
 ) -> Iterator[tuple[Floats, Floats]]:
     """(B, H, W, 6) inputs and (B, H, W, 7) truth for each step. A user's `own` examples fill two thirds of a batch.
 

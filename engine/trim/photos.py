@@ -12,6 +12,7 @@ from engine.arrays import Bytes
 from engine.errors import PomariumError
 
 MOST_PIXELS, LEAST_SIDE = 110_000_000, 64
+MOST_PIXELS_A_BYTE = 1100  # Deflate packs at most 1,032 to one, and a photo has under 100.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 
 
@@ -36,8 +37,13 @@ def _opened(path: Path, name: str) -> Iterator[Image.Image]:
 
 
 def photo_size(path: Path, name: str = "") -> tuple[int, int]:
-    """Its width and height when upright."""
+    """Its width and height when upright. Ask this first: it refuses what is not worth unpacking."""
     with _opened(path, name or str(path)) as image:
+        if image.width * image.height > MOST_PIXELS_A_BYTE * (size := path.stat().st_size):
+            raise PomariumError(
+                f"{name or path}: it claims {image.width:,} by {image.height:,} pixels in only {size:,} bytes, "
+                "so it is blank or cut short. Copy it again."
+            )
         sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and image.format != "TIFF"
         return (image.height, image.width) if sideways else image.size
 

@@ -1,5 +1,6 @@
 """Plan the cuts on a tree that was found in a picture, and mark them in its pixels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from scipy.spatial import KDTree
 
 from engine.arrays import Bools, Floats, Ints
 from engine.pruning import flat
+from engine.pruning.choosing import Mark
 from engine.pruning.plan import Plan
 from engine.pruning.rules import Rules
 from engine.trim.found import Found
@@ -31,6 +33,10 @@ class PhotoPlan:
         across, down = ((self.picture.in_pixels(cuts[["x", "y", "z"]].to_numpy()) + 0.5) / [width, height]).T
         cuts = cuts.drop(columns=["x", "y", "z"]).assign(across=across, down=down).sort_values("down")
         return cuts.assign(number=np.arange(1, len(cuts) + 1))
+
+    def branch_of(self, number: int) -> int:
+        """The place among the found branches of the one that a cut is on."""
+        return int(self.picture.branch[self.cuts.limb_id.iloc[number - 1] - self.picture.tree.first_limb_id])
 
     @cached_property
     def taken(self) -> Bools:
@@ -58,8 +64,14 @@ def nearest_bark(node_px: Floats, radius_px: Floats, place_px: Floats) -> tuple[
 
 
 def plan_photo(
-    found: Found, rules: Rules, trunk_diameter_mm: float | None = None, spent: float = 0.0, scheme: Scheme | None = None
+    found: Found,
+    rules: Rules,
+    trunk_diameter_mm: float | None = None,
+    spent: float = 0.0,
+    scheme: Scheme | None = None,
+    kept: Collection[int] = (),
 ) -> PhotoPlan:
-    """`spent` is the share of its wood that the tree has lost this year."""
+    """`spent` is the share of its wood that the tree has lost this year. `kept` are places among its branches."""
     picture = flat.flat_tree(found.branches, rules.system, trunk_diameter_mm, in_leaf=found.in_leaf)
-    return PhotoPlan(found, picture, plan_limbs(picture.tree, rules, None, spent, scheme=scheme))
+    marks = dict.fromkeys(picture.tree.limb_ids[np.isin(picture.branch, list(kept))].tolist(), Mark.KEEP)
+    return PhotoPlan(found, picture, plan_limbs(picture.tree, rules, marks, spent, scheme=scheme))

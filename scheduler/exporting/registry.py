@@ -13,6 +13,7 @@ from scheduler.exporting import canopy, decisions, formats, pruning, research
 from scheduler.exporting.scope import Scope
 from scheduler.exports import csv_parts, tree_table
 from scheduler.orchard.yields import View, survey_list
+from scheduler.photos import sheets
 
 SHEETS, MAPS = (".csv", ".xlsx"), (".geojson", ".zip", ".shp")
 WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
@@ -62,6 +63,7 @@ PRODUCTS = {
     Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
     Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
     Export.CUTS: Product("Each planned cut, with its reason and the model version", pruning.cut_table),
+    Export.PHOTO_CUTS: Product("The cuts planned from photos, tree by tree", sheets.cut_table, pdf=sheets.crew_sheet),
     Export.LIMBS: Product("Each limb of the planned trees, with the model version", pruning.limb_table),
     Export.AUDITS: Product("What was cut from each tree, by scans before and after", pruning.audit_table),
     Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", research.scores),

@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from db import audits, learning
+from db import audits, learning, photos
 from engine.arrays import Bools, Floats
 from engine.pruning.audit import COLUMNS
 from engine.pruning.choosing import Mark
 from engine.pruning.rules import Rules
 from engine.scoring.names import Verdict
+from engine.trim.found import Found
 from engine.trim.scheme.evidence import Record, diligent
+from engine.trim.scheme.history import NO_HISTORY
 from engine.trim.scheme.lessons import Source
 from engine.trim.scheme.network import Weights
 from engine.trim.scheme.reading import Reading, kind_of, read_tree
 from scheduler.farm import Farm
+from scheduler.photos.intake import branches_file
+from scheduler.photos.planning import plan_stored
 from scheduler.plans.book import Book, Past
 from scheduler.plans.episodes import Episode, Pair, Row
 from scheduler.plans.files import kept, load_skeleton
@@ -48,6 +52,10 @@ def leads(farm: Farm, book: Book, weights: Weights) -> Iterator[Lead]:
     audited = [(key, each, pair) for key, each, pair in pruned if pair and book.shares[pair.key] >= 0]
     with farm.database.connect() as conn:
         outcomes = learning.outcomes(conn, {each.pruning.id for _, each, _ in audited if each.pruning})
+        pictured = photos.find_photos(conn).dropna(subset=["tree_id", "kept"]).drop_duplicates("tree_id")
+    for _, photo in pictured[pictured.block_id.isin(book.rules)].iterrows():
+        kind = kind_of(book.rules[photo.block_id].system, Found.load(branches_file(farm, photo.sha256)).in_leaf, True)
+        yield Lead(kind, photo.day, True, partial(_pictured, farm, weights, photo))
     for tree_id, episode, pair in audited:
         if episode.pruning and kept(farm, pair.before.skeleton).is_file():
             view, outcome = views.get(pair.before.skeleton), outcomes.loc[episode.pruning.id]
@@ -67,6 +75,16 @@ def _marked(farm: Farm, book: Book, weights: Weights, view: Row) -> Record:
     done, unclear = cut | (planned & ~spared), _among(reading, list(now.marks)) & ~(cut | spared)
     known = ~unclear & ~(reading.limbs.borne @ done)
     return Record(view.tree_id, reading, states, done ^ (cut | spared), done, known, frozenset([Source.MARKS]))
+
+
+def _pictured(farm: Farm, weights: Weights, photo: pd.Series) -> Record:
+    """On a photo, a limb can only be marked to stay."""
+    now = (planned := plan_stored(farm, photo)).plan
+    assert now
+    reading = read_tree(now.picture.tree, now.plan.rules, planned.spent)
+    done, spared = _among(reading, now.cuts.limb_id), np.isin(now.picture.branch[reading.limbs.rows], photo.kept)
+    states, known = reading.states(weights, NO_HISTORY), ~(reading.limbs.borne @ done)
+    return Record(int(photo.tree_id), reading, states, done | spared, done, known, frozenset([Source.MARKS]))
 
 
 def _audited(

@@ -76,6 +76,12 @@ def correct_photo(farm: Farm, photo: pd.Series, tree: str, trunk_diameter_mm: fl
         photos.update_photo(conn, photo.name, **place, trunk_diameter_mm=trunk_diameter_mm)
 
 
+def keep_branches(farm: Farm, photo: pd.Series, branches: list[int]) -> None:
+    """They take the place of any that were kept before."""
+    with writing(farm.database) as conn:
+        photos.update_photo(conn, photo.name, kept=sorted(set(branches)) or None)
+
+
 def remove_photo(farm: Farm, photo: pd.Series) -> None:
     with writing(farm.database) as conn:
         photos.delete_photo(conn, photo.name)

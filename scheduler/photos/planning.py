@@ -14,6 +14,7 @@ from scheduler.farm import Farm
 from scheduler.learning.versions import in_use, stored_scheme
 from scheduler.photos.intake import branches_file
 from scheduler.plans.book import block_rules, pruning_year
+from scheduler.words import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Planned:
     found: Found
     plan: PhotoPlan | None  # None while its block has no training system
     notes: list[str]
+    spent: float = 0.0  # the share of its wood that the tree had lost that year
 
 
 def plan_stored(farm: Farm, photo: pd.Series) -> Planned:
@@ -33,9 +35,12 @@ def plan_stored(farm: Farm, photo: pd.Series) -> Planned:
     notes = [f"This tree was pruned earlier in the year, and {spent:.0%} counts against its limit."] * (spent > 0)
     trunk_mm = next((float(mm) for mm in (photo.trunk_diameter_mm, photo.scanned_trunk_mm) if mm > 0), None)
     try:
-        return Planned(found, plan_photo(found, rules, trunk_mm, spent, scheme), notes)
+        plan = plan_photo(found, rules, trunk_mm, spent, scheme, photo.kept or ())
     except PomariumError as error:  # The diameter cannot be this tree's.
-        return Planned(found, plan_photo(found, rules, None, spent, scheme), [*notes, str(error)])
+        plan, notes = plan_photo(found, rules, None, spent, scheme, photo.kept or ()), [*notes, str(error)]
+    if departures := len(plan.plan.departures):
+        notes.append(f"What this farm's plans have learned changes {counted(departures, 'limb')} here.")
+    return Planned(found, plan, notes, spent)
 
 
 def _removed_that_year(conn: Connection, photo: pd.Series, rules: Rules) -> float:

@@ -64,7 +64,7 @@ def test_a_crews_slips_and_scores_that_are_only_noise_change_nothing(shipped, pr
 def test_a_lesson_that_fails_on_the_held_out_trees_is_not_used(shipped, pruned):
     taught, others = pruned(45, [Source.CREWS], {IS_LONG: 1}), pruned(45, [Source.CREWS], {IS_LONG: 0})
 
-    scheme, (trial,) = learn(shipped, KIND, [b if b.held_out else a for a, b in zip(taught, others, strict=True)])
+    scheme, (trial,) = learn(shipped, KIND, [b if b.held_out(Source.CREWS) else a for a, b in zip(taught, others, strict=True)])
 
     assert (scheme, trial.gain, trial.used) == (shipped, -1, False)
 
@@ -82,3 +82,10 @@ def test_marks_cannot_teach_the_plans_to_drop_most_of_the_rules_cuts(shipped, pr
 
     assert scheme is shipped
     assert "change the rules" in trial.outcome
+
+
+def test_a_score_that_follows_a_trees_build_whatever_is_cut_teaches_nothing(shipped, pruned):
+    records = pruned(120, [Source.SCORES])
+    records = [replace(x, score=x.score - 0.1 * (x.reading.limbs["length"] > 0.35).sum()) for x in records]
+
+    assert learn(shipped, KIND, records)[0] is shipped

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from engine.trim.metrics import Tally, average_precision, instances, wood_scores
 from engine.trim.picture import Picture
 from engine.trim.predict import Maps
 from engine.trim.tracing import trace
+from engine.trim.training import Recipe
 from engine.trim.weights import SHIPPED, load_segmenter
 
 
@@ -86,7 +88,7 @@ def test_a_tree_that_is_small_in_the_frame_is_looked_at_closer(example):
 
 
 def test_fine_tuning_on_masks_writes_weights_that_can_be_scored(pomarium, photo, tmp_path, library, monkeypatch):
-    monkeypatch.setattr("engine.trim.examples.CROPS", ((2, 64, 64),))
+    monkeypatch.setattr("engine.trim.training.Recipe", partial(Recipe, crops=((2, 64, 64),)))
     monkeypatch.setattr(type(library), "render", lambda *_: library)
     tuned = tmp_path / SHIPPED.name
 

@@ -17,6 +17,7 @@ from engine.trim.photos import photo_size, read_mask, read_photo
 from engine.trim.picture import BANDS_NM, from_bands
 
 PICTURES = (".png", ".jpg", ".jpeg")
+MOST_PHOTO_PIXELS = 15_000_000  # in all of the frames; larger ones are shrunk to it
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,10 @@ def prepare_frames(paths: list[Path], out: Path, references: References, keeping
         raise PomariumError("Photos can only be stitched, to other photos. References and bands are for cubes.")
     out.parent.mkdir(parents=True, exist_ok=True)
     if not cubes:
-        _check_room(paths, 3 * sum(int(np.prod(photo_size(path))) for path in paths))
-        rgb = _joined(paths, [read_photo(path).astype(np.float32) for path in paths])
+        sizes = np.array([photo_size(path) for path in paths])
+        sizes = np.ceil(sizes * min((MOST_PHOTO_PIXELS / sizes.prod(axis=1).sum()) ** 0.5, 1)).astype(int).tolist()
+        frames = [read_photo(path, tuple(size)).astype(np.float32) for path, size in zip(paths, sizes, strict=True)]
+        rgb = _joined(paths, frames)
         Image.fromarray(np.nan_to_num(rgb).round().astype(np.uint8)).save(out, quality=95)
         return
     if odd := [x for x in cubes if x.shape[2] != cubes[0].shape[2]]:

@@ -15,7 +15,7 @@ from engine.errors import PomariumError
 from engine.names import CUBE_SUFFIXES
 
 MOST_PIXELS, MOST_BANDS, MOST_HEADER_BYTES = 30_000_000, 4096, 1 << 20
-STRIP_VALUES = 1 << 23
+STRIP_VALUES, MOST_LINE_VALUES = 1 << 23, 20_000_000  # A strip is at least one line.
 AXES = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}  # the order of lines, samples and bands in the file
 
 
@@ -76,6 +76,11 @@ def open_cube(path: Path) -> Cube:
             f"{header}: it has {lines:,} lines, {samples:,} samples and {bands:,} bands. "
             f"Give a cube of up to {MOST_PIXELS:,} pixels and {MOST_BANDS:,} bands."
         )
+    if samples * bands > MOST_LINE_VALUES:
+        raise PomariumError(
+            f"{header}: a line has {samples:,} samples of {bands:,} bands, which is over {MOST_LINE_VALUES:,} values. "
+            "Crop it, or export fewer bands."
+        )
     if (size := data.stat().st_size) < (needed := cube.offset + lines * samples * bands * cube.dtype.itemsize):
         raise PomariumError(f"{data}: it is cut short, with {size:,} of {needed:,} bytes. Copy it again.")
     return cube
@@ -83,6 +88,8 @@ def open_cube(path: Path) -> Cube:
 
 def _described(fields: dict[str, Any], data: Path) -> Cube:
     envi.check_compatibility(fields)
+    if fields.get("file compression", "0") != "0":
+        raise ValueError("its data is compressed, and must not be")
     layout, interleave = envi.gen_params(fields), fields["interleave"].lower()
     wavelengths, good = (np.array([x for x in fields.get(name, []) if x], float) for name in ("wavelength", "bbl"))
     if {len(wavelengths), len(good)} - {0, layout.nbands}:

@@ -13,7 +13,8 @@ from engine.trim.scheme.limits import departed
 from engine.trim.scheme.reading import Reading
 
 LEAST_RECORDS = {Source.MARKS: 20, Source.CREWS: 20, Source.SCORES: 60}
-HELD_OUT = 3  # one tree in so many
+# Of three trees. A lesson from scores is easy to find and hard to confirm.
+HELD_OUT = {Source.MARKS: 1, Source.CREWS: 1, Source.SCORES: 2}
 DILIGENT = 2 / 3  # of a tree's planned cuts. Where a crew made fewer, what it left shows haste, and no opinion.
 
 
@@ -31,10 +32,9 @@ class Record:
     score: float = np.nan
     group: Hashable = None  # Scores are compared within one block, season and crew.
 
-    @property
-    def held_out(self) -> bool:
+    def held_out(self, source: Source) -> bool:
         """A tree is always learned from, or never."""
-        return crc32(str(self.tree_key).encode()) % HELD_OUT == 0
+        return crc32(str(self.tree_key).encode()) % 3 < HELD_OUT[source]
 
     def wishes(self, scheme: Scheme) -> Wishes:
         return scheme.wishes(self.reading, self.states)

@@ -61,10 +61,15 @@ def _logistic(every: Floats, wanted: Bools) -> Floats:
 
 
 def _fit_scores(records: Sequence[Record], columns: Sequence[Floats]) -> Floats:
-    """The squared error of the scores. Sums over all of a tree's limbs take up what its build alone explains."""
+    """The squared error of the scores, from sums over a crew's slips, over the limbs left standing, and over all limbs.
+
+    Every tree has limbs left standing, and few have a slip, so those find a rule far sooner. They may mislead: the
+    sums over all limbs take up what a tree's build alone explains, and the trial believes nothing but slips.
+    """
     cuts = np.array([surprise @ own for surprise, own in zip(surprises(records), columns, strict=True)])
     builds, scores = np.array([own.sum(axis=0) for own in columns]), [x.score for x in records]
-    table, freedom = within_groups(records, np.column_stack([cuts, builds, scores]))
+    standing = np.array([(x.known & ~x.done) @ own for x, own in zip(records, columns, strict=True)])
+    table, freedom = within_groups(records, np.column_stack([cuts, standing, builds, scores]))
     left, least, taken = table.copy(), 1e-3 * np.linalg.norm(table[:, :-1], axis=0) + 1e-6, list[int]()
     wood = cuts.shape[1] - 2
     while len(taken) < min(2 * MOST_TERMS, freedom // 10):
@@ -76,6 +81,7 @@ def _fit_scores(records: Sequence[Record], columns: Sequence[Floats]) -> Floats:
             break
         taken.append(best)
         left -= np.outer(unit := left[:, best] / sizes[best], unit @ left)
-    weights = np.zeros(2 * cuts.shape[1])
+    weights = np.zeros(3 * cuts.shape[1])
     weights[taken] = np.linalg.lstsq(table[:, taken], table[:, -1])[0]
-    return np.outer(weights[: cuts.shape[1]], [1, -1])
+    of_cutting, of_leaving, _ = np.split(weights, 3)
+    return np.outer(of_cutting - of_leaving, [1, -1])
