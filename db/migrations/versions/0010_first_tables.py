@@ -462,6 +462,7 @@ def upgrade() -> None:
         sa.Column("block_id", sa.Integer(), nullable=False),
         sa.Column("tree_id", sa.Integer(), nullable=True),
         sa.Column("trunk_diameter_mm", sa.Double(), nullable=True),
+        sa.Column("kept", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("model_version", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_photos_block_id")),
         sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_photos_tree_id")),
