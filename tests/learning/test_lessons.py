@@ -64,7 +64,7 @@ def test_a_crews_slips_and_scores_that_are_only_noise_change_nothing(shipped, pr
 def test_a_lesson_that_fails_on_the_held_out_trees_is_not_used(shipped, pruned):
     taught, others = pruned(45, [Source.CREWS], {IS_LONG: 1}), pruned(45, [Source.CREWS], {IS_LONG: 0})
 
-    scheme, (trial,) = learn(shipped, KIND, [b if b.held_out(Source.CREWS) else a for a, b in zip(taught, others, strict=True)])
+    scheme, (trial,) = learn(shipped, KIND, [b if b.held_out else a for a, b in zip(taught, others, strict=True)])
 
     assert (scheme, trial.gain, trial.used) == (shipped, -1, False)
 

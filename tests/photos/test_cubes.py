@@ -97,6 +97,8 @@ def test_frames_in_any_order_stitch_back_into_their_scene_and_a_stranger_is_name
         (lambda header: header.with_suffix(".img").unlink(), "data file is missing"),
         (lambda header: header.write_text("ENVI\nlines = 2"), "header cannot be read"),
         (lambda header: header.write_text(header.read_text().replace("lines = 2", "lines = 99999999")), "up to"),
+        (lambda header: header.write_text(header.read_text().replace("samples = 3", "samples = 6000000")), "Crop it"),
+        (lambda header: header.write_text(header.read_text() + "file compression = 1"), "is compressed"),
     ],
 )
 def test_a_spoilt_cube_is_refused_with_its_cause(pomarium, tmp_path, spoil, said):

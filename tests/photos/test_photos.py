@@ -1,5 +1,7 @@
 import json
 import re
+import struct
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,12 @@ from engine.simulate.photos.shading import noise
 from engine.trim import photos as reading
 from engine.trim.found import Found
 from engine.trim.plans import plan_photo
+from engine.trim.scheme.weights import load_scheme
+from scheduler.learning.records import leads
 from scheduler.photos.planning import plan_stored
+from scheduler.plans.book import Book
 from scheduler.worker import run_next
+from tests.plans.test_audits import pages
 
 
 def stored(farm):
@@ -80,17 +86,22 @@ def test_a_blank_or_a_lawn_is_told_that_it_has_no_tree_and_nothing_is_kept(pomar
     assert not list((farm.folder / "files").iterdir())
 
 
-def test_a_damaged_or_vast_photo_is_refused_with_its_cause(pomarium, photo, tmp_path, monkeypatch):
+def test_a_damaged_or_vast_photo_is_refused_with_its_cause(pomarium, photo, tmp_path):
     (tmp_path / "short.png").write_bytes(photo.read_bytes()[:5000])
     (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
 
     assert "short.png: the picture is damaged" in pomarium("import", tmp_path / "short.png").err
     assert "Most Compatible" in pomarium("import", tmp_path / "a.heic").err
-    monkeypatch.setattr(reading, "MOST_PIXELS", 1000)
-    assert "megapixels" in pomarium("import", photo).err
+    for side, said in ((10_000, "claims 10,000 by 10,000 pixels in only 5,000 bytes"), (60_000, "110 megapixels")):
+        header = b"IHDR" + struct.pack(">2I", side, side) + (start := photo.read_bytes()[:5000])[24:29]
+        (tmp_path / "vast.png").write_bytes(start[:12] + header + struct.pack(">I", crc32(header)) + start[33:])
+        assert said in pomarium("import", tmp_path / "vast.png").err
+        assert said in pomarium("inspect", tmp_path / "vast.png").err
 
 
-def test_an_imported_photo_is_stored_once_and_keeps_within_the_year_s_limit(pomarium, farm, photo, tmp_path):
+def test_an_imported_photo_is_stored_once_reaches_the_crew_and_keeps_within_the_year_s_limit(
+    pomarium, farm, photo, tmp_path
+):
     (tmp_path / "b.csv").write_text("block,lat,lon,timezone,system\nNorth,50,8,UTC,tall-spindle\n")
     (tmp_path / "p.csv").write_text("block,tree,date,removed_share\nNorth,R3-T12,2026-01-05,0.33\n")
     pomarium("import", tmp_path / "b.csv")
@@ -99,11 +110,17 @@ def test_an_imported_photo_is_stored_once_and_keeps_within_the_year_s_limit(poma
     assert "Placed in North, tree 3-12" in pomarium("import", photo, "--tree", "3-12").out
     assert "Nothing changed" in pomarium("import", photo, "--tree", "3-13").out
     assert len(plan_stored(farm, stored(farm).iloc[0]).plan.cuts) > 0
+    for name in ("cuts.csv", "sheet.pdf"):
+        assert pomarium("export", "photo-cuts", "--out", tmp_path / name).code == 0
+    first, (page,) = pd.read_csv(tmp_path / "cuts.csv").iloc[0], pages((tmp_path / "sheet.pdf").read_bytes())
+    assert first[["block", "tree", "date", "number"]].tolist() == ["North", "3-12", "2026-02-01", 1]
+    assert "North, tree 3-12" in page
+    assert first.reason[:20] in page
     pomarium("import", tmp_path / "p.csv")
     assert plan_stored(farm, stored(farm).iloc[0]).plan.cuts.empty
 
 
-def test_an_upload_on_the_page_is_traced_by_a_job_and_shown_with_its_reasons(farm, photo):
+def test_an_upload_on_the_page_is_shown_with_its_reasons_and_a_kept_limb_stays_and_is_learned_from(farm, photo):
     def app(farm):
         import streamlit as st
 
@@ -124,3 +141,14 @@ def test_an_upload_on_the_page_is_traced_by_a_job_and_shown_with_its_reasons(far
     assert not page.exception
     assert stored(farm).tree.tolist() == ["R1-T2"]
     assert any(text.value.startswith("1. ") for text in page.markdown)
+
+    doubted = plan_stored(farm, stored(farm).iloc[0]).plan.branch_of(1)
+    page.button_group[0].set_value(1).run()
+
+    plan = plan_stored(farm, stored(farm).iloc[0]).plan
+    assert doubted not in map(plan.branch_of, plan.cuts.number)
+    with farm.database.connect() as conn:
+        (lead,) = leads(farm, Book(conn, with_past=True), load_scheme().weights)
+    record = lead.make()
+    assert lead.kind == record.reading.kind == "tall-spindle, dormant, in pictures"
+    assert plan.picture.branch[record.reading.limbs.rows[record.shown & ~record.done]].tolist() == [doubted]

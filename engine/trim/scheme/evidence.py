@@ -13,8 +13,7 @@ from engine.trim.scheme.limits import departed
 from engine.trim.scheme.reading import Reading
 
 LEAST_RECORDS = {Source.MARKS: 20, Source.CREWS: 20, Source.SCORES: 60}
-# Of three trees. A lesson from scores is easy to find and hard to confirm.
-HELD_OUT = {Source.MARKS: 1, Source.CREWS: 1, Source.SCORES: 2}
+FOLDS = 3
 DILIGENT = 2 / 3  # of a tree's planned cuts. Where a crew made fewer, what it left shows haste, and no opinion.
 
 
@@ -32,9 +31,14 @@ class Record:
     score: float = np.nan
     group: Hashable = None  # Scores are compared within one block, season and crew.
 
-    def held_out(self, source: Source) -> bool:
-        """A tree is always learned from, or never."""
-        return crc32(str(self.tree_key).encode()) % 3 < HELD_OUT[source]
+    @property
+    def fold(self) -> int:
+        return crc32(str(self.tree_key).encode()) % FOLDS
+
+    @property
+    def held_out(self) -> bool:
+        """No lesson that is used has ever seen these trees."""
+        return self.fold == 0
 
     def wishes(self, scheme: Scheme) -> Wishes:
         return scheme.wishes(self.reading, self.states)
