@@ -13,11 +13,12 @@ from engine.simulate.photos.layers import render_tree
 from engine.simulate.photos.scenes import Library
 from engine.trim.evaluation import UNSEEN_SEED
 from engine.trim.examples import Example, simulated
+from engine.trim.found import Found
 from engine.trim.masks import find_masked, own_example
-from engine.trim.metrics import wood_scores
+from engine.trim.metrics import Tally, wood_scores
 from engine.trim.network import Segmenter
-from engine.trim.predict import predict
-from engine.trim.tracing import LEAST_CHANCE
+from engine.trim.predict import Maps, predict
+from engine.trim.tracing import LEAST_CHANCE, trace
 from engine.trim.training import Recipe, train_segmenter
 from engine.trim.weights import load_segmenter
 
@@ -32,6 +33,17 @@ def score(network: Segmenter, examples: list[Example]) -> pd.Series:
     return pd.DataFrame(wood_scores(*pair) for pair in masks).mean()
 
 
+def tracing_alone(examples: list[Example]) -> dict[str, float]:
+    """The most that any network could give: the tracing is handed the true maps."""
+    tally = Tally()
+    for truth in (x.truth.astype(np.float32) for x in examples):
+        limb, radius_px = truth[..., 0].astype(int), np.maximum(truth[..., 5], 0.3)
+        maps = Maps((limb > 0) * 1.0, (limb == 1) * 1.0, truth[..., 2], truth[..., 3:5], radius_px)
+        tally.add(limb > 0, limb > 0)
+        tally.add_instances(Found.of(maps.wood, branches, False) if (branches := trace(maps)) else None, limb)
+    return {name: figure for name, figure in tally.summary().items() if name.endswith("ap50")}
+
+
 def main(
     masked: Annotated[list[Path] | None, typer.Argument(help="Photos with masks, to score as well.")] = None,
     steps: int = 270,
@@ -41,6 +53,7 @@ def main(
     library, others, rng = Library.render(TREES, 0), Library.render(6, UNSEEN_SEED), np.random.default_rng(UNSEEN_SEED)
     groups = {"simulated": [simulated(rng, others, render_tree(rng, 0), WIDTH) for _ in range(UNSEEN)]}
     groups |= {"masked": [own_example(path) for path in find_masked(masked)]} if masked else {}
+    print("Tracing on the true maps:", tracing_alone(groups["simulated"]), flush=True)
     rows = {}
     for seed in range(seeds):
         for name, (attention, loss) in VARIANTS.items():
@@ -48,7 +61,7 @@ def main(
             with TemporaryDirectory() as scratch:
                 network = load_segmenter(train_segmenter(library, [], recipe, Path(scratch), torch.device("cpu")))
             rows |= {(group, name, seed): score(network, examples) for group, examples in groups.items()}
-            typer.echo(f"Seed {seed}, {name}: done", err=True)
+            typer.echo(f"Seed {seed}, {name}: {rows['simulated', name, seed].centre_line_f1:.3f}", err=True)
     print(pd.DataFrame(rows).T.sort_index().round(3).to_string())
 
 

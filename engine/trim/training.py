@@ -44,6 +44,7 @@ def train_segmenter(
     """Returns the weights file, which is also written along the way."""
     torch.manual_seed(recipe.seed)
     network = (start or Segmenter(recipe.path_attention)).to(device)
+    network.path_attention &= recipe.path_attention
     matrices, others = ([x for x in network.parameters() if (x.ndim == 2) == flat] for flat in (True, False))
     optimisers = (
         Muon(matrices, weight_decay=0.05),

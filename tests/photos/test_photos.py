@@ -99,9 +99,7 @@ def test_a_damaged_or_vast_photo_is_refused_with_its_cause(pomarium, photo, tmp_
         assert said in pomarium("inspect", tmp_path / "vast.png").err
 
 
-def test_an_imported_photo_is_stored_once_reaches_the_crew_and_keeps_within_the_year_s_limit(
-    pomarium, farm, photo, tmp_path
-):
+def test_a_photo_is_stored_once_reaches_the_crew_and_keeps_within_the_year_s_limit(pomarium, farm, photo, tmp_path):
     (tmp_path / "b.csv").write_text("block,lat,lon,timezone,system\nNorth,50,8,UTC,tall-spindle\n")
     (tmp_path / "p.csv").write_text("block,tree,date,removed_share\nNorth,R3-T12,2026-01-05,0.33\n")
     pomarium("import", tmp_path / "b.csv")
