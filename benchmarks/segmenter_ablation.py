@@ -46,7 +46,7 @@ def tracing_alone(examples: list[Example]) -> dict[str, float]:
 
 def main(
     masked: Annotated[list[Path] | None, typer.Argument(help="Photos with masks, to score as well.")] = None,
-    steps: int = 270,
+    steps: int = 160,
     seeds: int = 2,
 ) -> None:
     """For one seed, each variant starts from the same weights and sees the same crops."""
