@@ -18,13 +18,14 @@ from engine.trim.masks import find_masked, own_example
 from engine.trim.metrics import Tally, wood_scores
 from engine.trim.network import Segmenter
 from engine.trim.predict import Maps, predict
-from engine.trim.tracing import LEAST_CHANCE, trace
+from engine.trim.tracing import trace
 from engine.trim.training import Recipe, train_segmenter
 from engine.trim.weights import load_segmenter
 
 VARIANTS = {"both": (True, True), "no Path Attention": (False, True), "no path loss": (True, False)}
 CROPS, LEARNING_RATE, WHOLE_SHARE = ((2, 256, 160), (2, 176, 240)), 0.005, 0.04
 TREES, UNSEEN, WIDTH = 60, 12, 352
+LEAST_CHANCE = 0.35  # A young network is sure of little.
 
 
 def score(network: Segmenter, examples: list[Example]) -> pd.Series:

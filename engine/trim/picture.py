@@ -7,6 +7,7 @@ import numpy as np
 from engine.arrays import Bytes, Floats
 
 BANDS_NM = ((620, 690), (520, 590), (450, 520), (760, 900))  # red, green, blue and near infrared
+ACROSS = 4  # The input for the place across changes by this much over the picture's height.
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Picture:
         inputs = np.empty((height, width, 6), np.float32)
         inputs[..., :3] = self.rgb * np.float32(4 / 255) - 2
         inputs[..., 3] = 0 if self.infrared is None else 1 + self.infrared
-        inputs[..., 4] = (np.arange(width) - width / 2) * (4 / height)
+        inputs[..., 4] = (np.arange(width) - width / 2) * (ACROSS / height)
         inputs[..., 5] = np.linspace(-1, 1, height)[:, None]
         return inputs
 

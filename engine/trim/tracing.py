@@ -17,7 +17,7 @@ from engine.pruning.lines import distances_m, smoothed, summed_from_root
 from engine.trim.branching import split_into_branches
 from engine.trim.predict import Maps
 
-LEAST_CHANCE = 0.35
+LEAST_CHANCE = 0.45
 TRUNK_CHANCE = 0.45
 STEP_PX = 4  # between nodes
 PROBES_PX = (10, 16, 24, 36, 54, 80)  # how far ahead a node looks for wood, across a gap or a crossing
