@@ -16,8 +16,9 @@ from engine.trim.tracing import LEAST_CHANCE, trace, values_at
 
 LEAST_SPAN, SMALL = 0.2, 0.55  # of the picture's height
 MARGIN = 0.15  # of the tree's height, round a closer look
-SURE_WOOD, SURE_LEAF = 0.3, 0.05  # the least share of likely pixels that are nearly certain
-LEAST_BRANCHES = 3
+# The least shares of likely pixels that are nearly certain. A tripod has few branches, so few must be surer.
+SURE_FEW, SURE_MANY, SURE_IN_LEAF, SURE_LEAF = 0.36, 0.27, 0.1, 0.02
+LEAST_BRANCHES, MANY_BRANCHES = 3, 20
 LEAFY = 0.5  # leaf pixels for each of wood
 
 
@@ -78,7 +79,8 @@ def _is_tree(maps: Maps, branches: list[Branch], in_leaf: bool) -> bool:
     span_px = (high_px - low_px).max()
     borne_px = sum(distances_m(branch.line_px)[-1] for branch in branches[1:])
     branched = len(branches) > LEAST_BRANCHES and borne_px > 0.3 * span_px
-    sure = (wood > SURE_WOOD and branched) or (in_leaf and leaf > SURE_LEAF)
+    bare = branched and wood > (SURE_MANY if len(branches) > MANY_BRANCHES else SURE_FEW)
+    sure = bare or (in_leaf and wood > SURE_IN_LEAF and leaf > SURE_LEAF)
     return bool(sure and span_px > LEAST_SPAN * len(maps.wood))
 
 
