@@ -55,7 +55,7 @@ def main(
     groups = {"simulated": [simulated(rng, others, render_tree(rng, 0), WIDTH) for _ in range(UNSEEN)]}
     groups |= {"masked": [own_example(path) for path in find_masked(masked)]} if masked else {}
     print("Tracing on the true maps:", tracing_alone(groups["simulated"]), flush=True)
-    rows = {}
+    rows: dict[tuple[str, str, int], pd.Series] = {}
     for seed in range(seeds):
         for name, (attention, loss) in VARIANTS.items():
             recipe = Recipe(steps, LEARNING_RATE, attention, loss, seed, CROPS, WHOLE_SHARE)

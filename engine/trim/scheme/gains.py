@@ -45,11 +45,11 @@ def agreement_gain(changes: Sequence[Change]) -> Gain:
     return _gain(gains.mean(), gains.std(ddof=1) / np.sqrt(len(gains)), len(gains) - 1)
 
 
-def score_gains(changes: Sequence[Change]) -> tuple[Gain, Gain]:
+def score_gains(changes: Sequence[Change], least: float = 0.0) -> tuple[Gain, Gain]:
     """The whole gain, and the part that is the lesson's own: what the same wood from other limbs would not give.
 
     Crews now and then make a cut that a lesson asks for, or miss one that it spares. Their scores price each kind of
-    limb, and so even a limb that the cap has no room for is evidence.
+    limb, and so even a limb that the cap has no room for is evidence. The whole gain's chance is of one no larger than `least`.
     """
     records, whole = [x.record for x in changes], np.mean([x.cuts @ x.kinds for x in changes], axis=0)
     made = [surprise @ x.kinds for surprise, x in zip(surprises(records), changes, strict=True)]
@@ -59,16 +59,16 @@ def score_gains(changes: Sequence[Change]) -> tuple[Gain, Gain]:
     known, scores = table[:, :-1], table[:, -1]
     solver, freedom = np.linalg.pinv(known, 1e-9), freedom - int(np.linalg.matrix_rank(known))
 
-    def priced(effect: Floats) -> Gain:
+    def priced(effect: Floats, least: float) -> Gain:
         effect = np.pad(effect, (0, known.shape[1] - len(effect)))
         reach = solver.T @ effect
         if freedom < LEAST_HELD_OUT or not np.allclose(known.T @ reach, effect, atol=1e-6):  # No crew ever tried it.
             return Gain(0.0, 0.5)
         spread = np.linalg.norm(scores - known @ (solver @ scores)) / np.sqrt(freedom)
-        return _gain(reach @ scores, np.linalg.norm(reach) * spread, freedom)
+        return _gain(float(reach @ scores), np.linalg.norm(reach) * spread, freedom, least)
 
-    return priced(whole), priced(whole[:-2])
+    return priced(whole, least), priced(whole[:-2], 0)
 
 
-def _gain(mean: float, error: float, freedom: int) -> Gain:
-    return Gain(float(mean), float(student.sf(mean / max(float(error), 1e-9), freedom)))
+def _gain(mean: float, error: float, freedom: int, least: float = 0.0) -> Gain:
+    return Gain(float(mean), float(student.sf((mean - least) / max(float(error), 1e-9), freedom)))

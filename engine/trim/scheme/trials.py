@@ -8,8 +8,8 @@ from engine.trim.scheme.fitting import fit_lesson
 from engine.trim.scheme.gains import LEAST_HELD_OUT, Change, agreement_gain, change_of, score_gains
 from engine.trim.scheme.lessons import Scheme, Source
 
-# One-sided. A lesson must be no fluke. What it gains over the cuts that it displaces is known far less well.
-BY_CHANCE, ON_BALANCE = 0.025, 0.1
+BY_CHANCE, HARM_BY_CHANCE = 0.025, 0.1  # one-sided
+LEAST_GAIN = 0.02  # in score. Slips price a plan only roughly, and a smaller gain can be a loss.
 MOST_UNDONE = 0.5  # of the rules' cuts. Marks come from the trees where a plan was wrong, so they overstate its faults.
 
 
@@ -42,8 +42,8 @@ def _judged(
         return replace(trial, outcome="Nothing was found to change.")
     if trial.source is Source.SCORES:  # A third of the trees have too few slips, so each third is held out in turn.
         others = [x for fold in range(1, FOLDS) for x in _tried(old, trial, own, fold)[1]]
-        gain, (overall, part) = score_gains(changes)[0], score_gains(changes + others)
-        better = gain.mean > 0 and overall.chance <= ON_BALANCE and part.chance <= BY_CHANCE
+        gain, (overall, part) = score_gains(changes)[0], score_gains(changes + others, LEAST_GAIN)
+        better = gain.mean > 0 and max(overall.chance, part.chance) <= BY_CHANCE
     else:
         better = (gain := agreement_gain(changes)).chance <= BY_CHANCE
     trial, held = replace(trial, gain=round(gain.mean, 3)), [x.record for x in changes]
@@ -52,6 +52,6 @@ def _judged(
     undone = sum(len(x.wishes(new).kept & set(x.reading.limbs.rows[x.reading.ruled])) for x in held)
     if undone > MOST_UNDONE * sum(x.reading.ruled.sum() for x in held):
         return replace(trial, outcome="They would drop most of the rules' cuts. For that, change the rules.")
-    if scored and score_gains([change_of(x, old, new) for x in scored])[0].chance > 1 - ON_BALANCE:
+    if scored and score_gains([change_of(x, old, new) for x in scored])[0].chance > 1 - HARM_BY_CHANCE:
         return replace(trial, outcome="Held-out trees that were pruned its way scored worse.")
     return replace(trial, outcome="A change did better on the held-out trees.", used=True)
