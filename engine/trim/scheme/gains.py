@@ -49,7 +49,7 @@ def score_gains(changes: Sequence[Change], least: float = 0.0) -> tuple[Gain, Ga
     """The whole gain, and the part that is the lesson's own: what the same wood from other limbs would not give.
 
     Crews now and then make a cut that a lesson asks for, or miss one that it spares. Their scores price each kind of
-    limb, and so even a limb that the cap has no room for is evidence. The whole gain's chance is of one no larger than `least`.
+    limb, and so even a limb that the cap has no room for is evidence. The whole gain is tested against `least`.
     """
     records, whole = [x.record for x in changes], np.mean([x.cuts @ x.kinds for x in changes], axis=0)
     made = [surprise @ x.kinds for surprise, x in zip(surprises(records), changes, strict=True)]
