@@ -73,6 +73,7 @@ WORDS: dict[Callable[..., object], str] = {
     versions.set_paused: "Set learning to paused: {paused}",
     versions.roll_back: "Rolled back what the plans have learned",
     photos.correct_photo: "Changed the photo {photo[name]}: {rest}",
+    photos.keep_branches: "Chose the limbs to keep in the photo {photo[name]}: {rest}",
     photos.remove_photo: "Deleted the photo {photo[name]}",
     scored.record_prunings: "Recorded pruning: {typed}",
     scored.save_pruning: "Changed {pruning_id:pruning}: {typed}",

@@ -82,3 +82,10 @@ def test_marks_cannot_teach_the_plans_to_drop_most_of_the_rules_cuts(shipped, pr
 
     assert scheme is shipped
     assert "change the rules" in trial.outcome
+
+
+def test_a_score_that_follows_a_trees_build_whatever_is_cut_teaches_nothing(shipped, pruned):
+    records = pruned(120, [Source.SCORES])
+    records = [replace(x, score=x.score - 0.1 * (x.reading.limbs["length"] > 0.35).sum()) for x in records]
+
+    assert learn(shipped, KIND, records)[0] is shipped

@@ -496,6 +496,7 @@ def upgrade() -> None:
         sa.Column("block_id", types.WHOLE, nullable=False),
         sa.Column("tree_id", types.WHOLE, nullable=True),
         sa.Column("trunk_diameter_mm", types.REAL, nullable=True),
+        sa.Column("kept", types.Json(), nullable=True),
         sa.Column("model_version", types.Text(), nullable=False),
         sa.ForeignKeyConstraint(["block_id"], ["blocks.id"], name=op.f("fk_photos_block_id")),
         sa.ForeignKeyConstraint(["tree_id"], ["trees.id"], name=op.f("fk_photos_tree_id")),

@@ -13,7 +13,7 @@ from engine.trim.scheme.limits import departed
 from engine.trim.scheme.reading import Reading
 
 LEAST_RECORDS = {Source.MARKS: 20, Source.CREWS: 20, Source.SCORES: 60}
-HELD_OUT = 3  # one tree in so many
+FOLDS = 3
 DILIGENT = 2 / 3  # of a tree's planned cuts. Where a crew made fewer, what it left shows haste, and no opinion.
 
 
@@ -32,9 +32,13 @@ class Record:
     group: Hashable = None  # Scores are compared within one block, season and crew.
 
     @property
+    def fold(self) -> int:
+        return crc32(str(self.tree_key).encode()) % FOLDS
+
+    @property
     def held_out(self) -> bool:
-        """A tree is always learned from, or never."""
-        return crc32(str(self.tree_key).encode()) % HELD_OUT == 0
+        """No lesson that is used has ever seen these trees."""
+        return self.fold == 0
 
     def wishes(self, scheme: Scheme) -> Wishes:
         return scheme.wishes(self.reading, self.states)
