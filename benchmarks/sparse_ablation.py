@@ -40,6 +40,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "1 layer": {"layers": 1},
     "random sampling and k-NN": {"sampling": Sampling.RANDOM},
     "FPS alone": {"grouping": False},
+    "SOAP": {"soap": True, "learning_rate": 0.006},
 }
 SHRINK = 10  # HAE-Net's 1 cm voxels would have no neighbours, so it gets the map at a tenth of its size.
 
@@ -49,7 +50,8 @@ Labeller = Callable[[Patch], Tensor]
 
 def trained_dfsnet(scenes: Scenes, recipe: SparseRecipe, folder: Path) -> Labeller:
     network = load_sparse_model(train_dfsnet(scenes, recipe, folder, CPU), "cpu").network
-    return lambda x: network(torch.from_numpy(x.height_m), build_pyramid(x.xyz_m, network.architecture)).logits
+    sizes = network.architecture
+    return lambda x: network(torch.from_numpy(x.height_m), build_pyramid(x.xyz_m, x.height_m, sizes)).logits
 
 
 def trained_haenet(scenes: Scenes, recipe: SparseRecipe, folder: Path) -> Labeller:
@@ -69,7 +71,9 @@ def trained_haenet(scenes: Scenes, recipe: SparseRecipe, folder: Path) -> Labell
 
     def terms(step: int, patch: Patch) -> dict[str, Tensor]:
         found, none = logits(patch), torch.zeros(len(patch.label), 2)
-        return losses(Output(found, [found], none, none[:, 0]), torch.from_numpy(patch.label), none * torch.nan)
+        return losses(
+            Output(found, [found], none, none[:, 0], none[:, 0]), torch.from_numpy(patch.label), none * torch.nan
+        )
 
     own = Recipe(steps=recipe.steps, batches=1)
     batches = Batches(scenes, recipe.points, recipe.seed, 0, draw_patches, simulated_map, 1)

@@ -46,12 +46,14 @@ def compare(name: str, scans: Iterable[LabelledScan]) -> None:
         )
 
 
-def main(seed: int = 941_000, scenes: int = 20, repeats: int = 1) -> None:
+def main(seed: int = 941_000, scenes: int = 20, repeats: int = 1, haenet: bool = True) -> None:
     score("mixed scenes", (simulate_map(mixed_drive(seed + number)) for number in range(scenes)))
     plans = [RowPlan(system, TREES.get(system, 10)) for _, system in product(range(repeats), System)]
     score("mapped rows", (simulate_map(usual_drive(plan, seed + number)) for number, plan in enumerate(plans)))
     visits = [Visit(plan, Sensor.MOBILE_LIDAR, seed + number) for number, plan in enumerate(plans)]
     score("mobile-lidar rows", (simulate(visit).truth for visit in visits))
+    if not haenet:
+        return
     for mm in (20, 40):
         short = [replace(visit, plan=replace(visit.plan, trees=4), spacing_m=mm / 1000) for visit in visits[:3:2]]
         compare(f"mobile-lidar at {mm} mm", (simulate(visit).truth for visit in short))

@@ -66,6 +66,7 @@ def train(
     hcl: PartOption = True,
     layers: Annotated[int, Option(min=1, max=8, help="DFSNet's Fus-Seg layers.")] = 3,
     sampling: Annotated[Sampling, Option(help="How DFSNet picks its centroids.")] = Sampling.FARTHEST,
+    soap: Annotated[bool, Option("--soap/--sophia", help="DFSNet's optimiser.")] = False,
     path_attention: PartOption = True,
     path_loss: PartOption = True,
     device: DeviceOption = None,

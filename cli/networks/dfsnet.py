@@ -8,8 +8,9 @@ from cli.networks.asked import COURSE, READING, Asked
 from engine.names import ScanNetwork
 
 SHAPE = ("preset", "layers", "sampling")
-TAKES = {*READING, *COURSE, *SHAPE, "workers", "from_scratch", "model"}
+TAKES = {*READING, *COURSE, *SHAPE, "soap", "workers", "from_scratch", "model"}
 TUNING: dict[str, Any] = {"steps": 400, "learning_rate": 0.0002}
+SOAP_RATE = 0.006
 GPU_WORKERS = 4
 
 
@@ -22,9 +23,10 @@ def train(asked: Asked, out: Path) -> Path:
     device, start = choose_device(asked.device), asked.weights
     if asked.scans and SparseRecipe(**asked.settings(*SHAPE)) == SparseRecipe() and "from_scratch" not in asked.options:
         start = start or Path(ScanNetwork.DFSNET)
-    given = asked.settings(*SHAPE, "steps", "batches", "learning_rate", "seed")
+    given = asked.settings(*SHAPE, "soap", "steps", "batches", "learning_rate", "seed")
     given["points"] = asked.options.get("voxels", SparseRecipe.points)
-    recipe, start = SparseRecipe(**(TUNING if start else {}) | given), start and weights_named(start)
+    usual = TUNING if start else {"learning_rate": SOAP_RATE} if given.get("soap") else {}
+    recipe, start = SparseRecipe(**usual | given), start and weights_named(start)
     workers = asked.options.get("workers", GPU_WORKERS * (device.type == "cuda"))
     scenes = [prepare_map(truth) for truth in asked.labelled("train")]
     with training_log(recipe.steps) as log:

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from engine.dfsnet.architecture import Architecture
-from engine.dfsnet.moments import MOMENTS
-from engine.dfsnet.pyramid import FIRST_REACH_M, Level
+from engine.dfsnet.pyramid import CUES, FIRST_REACH_M, SQUASH, Level
 
 MAGNITUDE, WAVELENGTHS = 100.0, 1000.0  # μ and ν, which the paper leaves open, as in the Point-NN that it builds on
 SCENE_M = 5.0  # the size of one of the paper's scenes
 OFFSET_CHANNELS = HEIGHT_CHANNELS = 12
 PIECE_POINTS = 2048
+FIRST_NEIGHBOURS = 8  # of the input points, which are the most work
 
 
 def encode_positions(xyz: Tensor, channels: int, magnitude: float = MAGNITUDE, base: float = WAVELENGTHS) -> Tensor:
@@ -75,18 +75,19 @@ class Pooling(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, edges: Tensor) -> tuple[Tensor, Tensor]:
-        edges = edges.relu()
-        peak, total = edges[0].clone(), edges[0].clone()
+        peak, total = edges[0].relu(), edges[0].relu()
         for edge in edges[1:]:
             torch.maximum(peak, edge, out=peak)
-            total += edge
-        ctx.edges, ctx.peak = edges, peak.clamp(min=1e-9)
+            total += edge.relu()
+        ctx.edges, ctx.peak = edges.detach(), peak.detach()
         return peak, total / len(edges)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Tensor:
         won = torch.eq(ctx.edges, ctx.peak, out=torch.empty_like(ctx.edges))  # Booleans would be far slower.
-        return won.mul_(gradients[0]).addcmul_(ctx.edges.sign(), gradients[1] / len(won))
+        shares = torch.addcmul(gradients[1] / len(won), won, gradients[0])
+        rectified: Tensor = torch.ops.aten.threshold_backward(shares, ctx.edges, 0)
+        return rectified
 
 
 class Abstraction(nn.Module):
@@ -102,7 +103,7 @@ class Abstraction(nn.Module):
     def forward(self, features: Tensor, own: Tensor, rows: Tensor, code: Tensor) -> Tensor:
         near, mixed = self.near(features), []
         for some in pieces(len(rows), self.training):
-            peak, mean = Pooling.apply(self.offset(code[:, some]) + grouped(near, rows[some]))
+            peak, mean = Pooling.apply(self.offset(code[:, some]).add_(grouped(near, rows[some])))
             mixed.append(self.mix(torch.cat([peak + self.own(own[some]), mean], dim=1)))
         return torch.cat(mixed)
 
@@ -114,35 +115,40 @@ class LearnedAggregation(nn.Module):
         super().__init__()
         widths = architecture.widths
         self.outputs = widths[0]
-        self.embeds = nn.ModuleList(dense(HEIGHT_CHANNELS + MOMENTS, width) for width in widths)
+        self.embeds = nn.ModuleList(dense(HEIGHT_CHANNELS + CUES, width) for width in widths)
         self.downs = nn.ModuleList(Abstraction(a, b) for a, b in pairwise([widths[0], *widths]))
         self.arounds = nn.ModuleList(Abstraction(width, width) for width in widths[1:])
         self.narrows = nn.ModuleList(nn.Linear(b, a, bias=False) for a, b in pairwise(widths))
-        self.ups = nn.ModuleList(dense(2 * width, width) for width in widths[:-1])
-        self.agains = nn.ModuleList(Abstraction(width, width) for width in widths[1:-1])
+        self.ups = nn.ModuleList(dense(2 * width + 3, width) for width in widths[:-1])
+        self.stacks = nn.ModuleList(Abstraction(width, width) for width in widths[1:])
 
     def forward(self, height_m: Tensor, levels: list[Level]) -> Tensor:
         heights = encode_positions(
             height_m[:, None].clamp(-1, 5) * height_m.new_tensor([1, 0.55, 0.3]), HEIGHT_CHANNELS, 7, 36
         )
-        features, stages, codes = self.embeds[0](torch.cat([heights, levels[0].moments], dim=1)), [], []
+        features, stages = self.embeds[0](torch.cat([heights, levels[0].cues], dim=1)), []
         for depth, (finer, level) in enumerate(pairwise([levels[0], *levels])):
             own = features.index_select(0, level.own) if depth else features
-            features = self.downs[depth](features, own, level.group, _code(finer, level, level.group, depth - 1))
+            group = level.group if depth else level.group[:, :FIRST_NEIGHBOURS]
+            features = self.downs[depth](features, own, group, _code(finer.xyz_m, level.xyz_m, group, depth - 1))
             if depth:
                 heights = heights[level.own]
-                features = features + self.embeds[depth](torch.cat([heights, level.moments], dim=1))
-                codes.append(_code(level, level, level.peers, depth))
-                features = features + self.arounds[depth - 1](features, features, level.peers, codes[-1])
+                features = features + self.embeds[depth](torch.cat([heights, level.cues], dim=1))
+                code = _code(level.xyz_m, level.xyz_m, level.peers, depth)
+                features = features + self.arounds[depth - 1](features, features, level.peers, code)
             stages.append(features)
         for depth in reversed(range(len(levels) - 1)):
-            coarse = spread_back(self.narrows[depth](features), levels[depth + 1], levels[depth])
-            features = self.ups[depth](torch.cat([stages[depth], coarse], dim=1))
-            if depth:
-                features = features + self.agains[depth - 1](features, features, levels[depth].peers, codes[depth - 1])
+            finer, level = levels[depth : depth + 2]
+            squashed_m = level.xyz_m * level.xyz_m.new_tensor(SQUASH)
+            code = _code(squashed_m, squashed_m, level.stack, depth)
+            features = features + self.stacks[depth](features, features, level.stack, code)
+            # A vote is a centroid's, plus the way to that centroid.
+            coarse = spread_back(torch.cat([self.narrows[depth](features), level.xyz_m], dim=1), level, finer)
+            way = ((coarse[:, -3:] - finer.xyz_m) * (4 / FIRST_REACH_M / 2**depth)).clamp(-4, 4)
+            features = self.ups[depth](torch.cat([stages[depth], coarse[:, :-3], way], dim=1))
         return features
 
 
-def _code(points: Level, centroids: Level, rows: Tensor, depth: int) -> Tensor:
-    offsets = (grouped(points.xyz_m, rows) - centroids.xyz_m) / (FIRST_REACH_M * 2 ** max(depth, 0))
+def _code(points_m: Tensor, centroids_m: Tensor, rows: Tensor, depth: int) -> Tensor:
+    offsets = (grouped(points_m, rows) - centroids_m) / (FIRST_REACH_M * 2 ** max(depth, 0))
     return encode_positions(offsets, OFFSET_CHANNELS, 3, 9)

@@ -25,5 +25,5 @@ class Architecture:
 
 PRESETS = {
     Preset.PAPER: Architecture((144, 288, 576, 1152), shrink=2, neighbours=64, learned=False, width=128),
-    Preset.FAST: Architecture((32, 48, 80, 112), shrink=4, neighbours=12, learned=True, width=32),
+    Preset.FAST: Architecture((32, 48, 80, 112), shrink=4, neighbours=12, learned=True, width=24),
 }

@@ -16,6 +16,7 @@ class Output:
     pre_labels: list[Tensor]  # (N, classes) logits from the input of each layer
     to_tree_m: Tensor  # (N, 2), from the point to its tree's foot. The paper stops at classes.
     doubt: Tensor  # (N,), the log of that vote's expected error in metres
+    aim: Tensor  # (N,), the log odds that the point is on a tree and its vote is right
 
 
 def fuse_labels(first: Tensor, second: Tensor) -> Tensor:
@@ -52,15 +53,15 @@ class DfsNet(nn.Module):
         self.seg = nn.Linear(self.aggregate.outputs, len(CLASSES))
         self.narrow = dense(self.aggregate.outputs, width)
         self.layers = nn.ModuleList(FusSeg(width) for _ in range(architecture.layers))
-        self.head = nn.Linear(width, len(CLASSES) + 3)
+        self.head = nn.Linear(width, len(CLASSES) + 4)
 
     def forward(self, height_m: Tensor, levels: list[Level]) -> Output:
         """Label N points, given their (N,) heights above the ground and their pyramid."""
         local = self.aggregate(height_m, levels)
         parts = [self._segment(local[some]) for some in pieces(len(local), self.training)]
         *pre_labels, last = map(torch.cat, zip(*parts, strict=True))
-        logits, to_tree_m, doubt = torch.split(last.float(), [len(CLASSES), 2, 1], dim=1)
-        return Output(logits, pre_labels, to_tree_m / 2, doubt[:, 0] - 1)
+        logits, to_tree_m, doubt, aim = torch.split(last.float(), [len(CLASSES), 2, 1, 1], dim=1)
+        return Output(logits, pre_labels, to_tree_m / 2, doubt[:, 0] - 1, aim[:, 0])
 
     def _segment(self, local: Tensor) -> list[Tensor]:
         features, pre_labels = self.narrow(local), [self.seg(local)]

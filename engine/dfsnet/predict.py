@@ -11,6 +11,7 @@ import torch
 from engine.arrays import Bools, Floats, Ints
 from engine.dfsnet import kernels
 from engine.dfsnet.architecture import CLASSES
+from engine.dfsnet.bearing import Bearing, bearing_of
 from engine.dfsnet.floor import choose_points
 from engine.dfsnet.pyramid import build_pyramid
 from engine.dfsnet.weights import SparseModel
@@ -21,6 +22,8 @@ from engine.threads import network_threads
 TILE_POINTS, WIDE_TILE_POINTS = 500_000, 30_000  # the second for the paper's 2,160 channels
 MARGIN_M = 1.5
 MOST_TILES_AT_ONCE = 4
+MIRRORS = np.array([[1, 1, 1], [-1, -1, 1], [-1, 1, 1], [1, -1, 1]], np.float32)
+MIRRORED_POINTS = 4_000_000  # A small map is shown in as many mirrors as make up this many points.
 
 
 class Ballot(NamedTuple):
@@ -28,6 +31,7 @@ class Ballot(NamedTuple):
 
     tree_m: Floats  # (S, 2), where each one's tree stands
     error_m: Floats  # (S,), that the network expects of that
+    aim: Floats  # (S,), the chance that the point is on a tree and its vote is right
     trunk_chance: Floats  # (S,)
     height_m: Floats  # (S,), above the first guess at the ground
 
@@ -37,8 +41,9 @@ class Ballot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SparsePrediction:
-    """For N points, of which the network saw S."""
+    """For N points, of which the network saw S. Votes are in the map's own `bearing`."""
 
+    bearing: Bearing
     part: Ints  # (N,)
     tree_m: Floats  # (N, 2)
     sample: Ints  # (S,), rows of the scan
@@ -48,30 +53,42 @@ class SparsePrediction:
 def predict(
     xyz_m: Floats, model: SparseModel, report: Callable[[float], None], tile_points: int | None = None
 ) -> SparsePrediction:
-    usual_points = TILE_POINTS if model.network.architecture.learned else WIDE_TILE_POINTS
-    tiles = split_into_tiles(xyz_m, tile_points or usual_points, MARGIN_M)
+    learned, bearing = model.network.architecture.learned, bearing_of(xyz_m)
+    xyz_m, mirrors = bearing.into(xyz_m), MIRRORS[: max(learned * MIRRORED_POINTS // len(xyz_m), 1)]
+    tiles = split_into_tiles(xyz_m, tile_points or (TILE_POINTS if learned else WIDE_TILE_POINTS), MARGIN_M)
     part, tree_m, pieces = np.empty(len(xyz_m), np.uint8), np.empty((len(xyz_m), 2), np.float32), []
     with network_threads(min(len(tiles), MOST_TILES_AT_ONCE)) as pool:
-        for tile, piece in zip(tiles, pool.map(partial(_predict, xyz_m, model), tiles), strict=True):
-            part[tile.rows[tile.core]], tree_m[tile.rows[tile.core]] = piece.part, piece.tree_m
+        for tile, piece in zip(tiles, pool.map(partial(_predict, xyz_m, model, mirrors), tiles), strict=True):
+            rows = tile.rows[tile.core]
+            part[rows], tree_m[rows] = piece.part, piece.tree_m
             pieces.append((piece.sample, *piece.ballot))
             report(len(pieces) / len(tiles))
     sample, *ballot = map(np.concatenate, zip(*pieces, strict=True))
-    return SparsePrediction(part, tree_m, sample, Ballot(*ballot))
+    return SparsePrediction(bearing, part, tree_m, sample, Ballot(*ballot))
+
+
+def _predict(xyz_m: Floats, model: SparseModel, mirrors: Floats, tile: Tile) -> SparsePrediction:
+    bearing = bearing_of(xyz_m := xyz_m[tile.rows])  # Each block of a farm may have its own heading.
+    seen, height_m = choose_points(xyz_m := bearing.into(xyz_m))
+    views = [_view(xyz_m[seen], height_m, model, mirror) for mirror in mirrors]
+    chances, to_tree_m, error_m, aim = (np.array(column) for column in zip(*views, strict=True))
+    chances, to_tree_m = chances.mean(axis=0), (to_tree_m / error_m**2).sum(axis=0) / (error_m**-2).sum(axis=0)
+    part, tree_m = np.array(CLASSES, np.uint8)[chances.argmax(axis=0)], bearing.back(xyz_m[seen, :2] + to_tree_m.T)
+    source, own = nearest_seen(xyz_m, seen)[tile.core], tile.core[seen]
+    ballot = Ballot(tree_m, error_m.mean(axis=0)[0], aim.mean(axis=0), chances[CLASSES.index(Part.TRUNK)], height_m)
+    return SparsePrediction(bearing, part[source], tree_m[source], tile.rows[seen[own]], ballot.only(own))
 
 
 @torch.inference_mode()
-def _predict(xyz_m: Floats, model: SparseModel, tile: Tile) -> SparsePrediction:
-    xyz_m = xyz_m[tile.rows]
-    seen, height_m = choose_points(xyz_m)
-    levels = [level.to(model.device) for level in build_pyramid(xyz_m[seen], model.network.architecture)]
-    output = model.network(torch.from_numpy(height_m).to(model.device), levels)
-    chances = output.logits.T.softmax(dim=0).cpu().numpy()
-    part = np.array(CLASSES, np.uint8)[chances.argmax(axis=0)]
-    tree_m = xyz_m[seen, :2] + output.to_tree_m.cpu().numpy()
-    source, own = nearest_seen(xyz_m, seen)[tile.core], tile.core[seen]
-    ballot = Ballot(tree_m, output.doubt.exp().cpu().numpy(), chances[CLASSES.index(Part.TRUNK)], height_m)
-    return SparsePrediction(part[source], tree_m[source], tile.rows[seen[own]], ballot.only(own))
+def _view(xyz_m: Floats, height_m: Floats, model: SparseModel, mirror: Floats) -> list[Floats]:
+    """The chances, votes, errors and aim that the network gives a mirror image. Points are on the last axis."""
+    order = slice(None, None, int(mirror[0]))  # Sampling then starts from the other end, too.
+    height_m = height_m[order].copy()
+    levels = build_pyramid(xyz_m[order] * mirror, height_m, model.network.architecture)
+    output = model.network(torch.from_numpy(height_m).to(model.device), [level.to(model.device) for level in levels])
+    to_tree_m = output.to_tree_m * output.to_tree_m.new_tensor(mirror[:2])
+    columns = (output.logits.T.softmax(dim=0), to_tree_m.T, output.doubt[None].exp(), output.aim.sigmoid())
+    return [column.cpu().numpy()[..., order] for column in columns]
 
 
 def nearest_seen(xyz_m: Floats, seen: Ints) -> Ints:

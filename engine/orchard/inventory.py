@@ -32,6 +32,7 @@ GROUND_CELL_M = 0.35
 LEADER_CHANCE = 0.15  # A bare tip looks much like a stake.
 CLEAR_VOTE = 0.5  # of the distance to the next tree
 COMPANY_M = 0.5
+BLUR_M = 0.04  # Range noise, drift and the beam's width spread a moving LiDAR's points about this far.
 FRUIT_COLUMNS = ["fruit_id", "tree_id", *XYZ, "diameter_mm", "confidence"]
 NO_FRUIT = (
     "DFSNet found the trees and measured their canopies, but it counts no fruit. "
@@ -53,7 +54,7 @@ class Inventory:
     spots: pd.DataFrame  # gaps and obstacles: kind, x, y, z, height_m, width_m
     too_sparse: bool  # even for trees
     prediction: SparsePrediction
-    ground: Ground
+    soil_m: Floats  # (G, 3), points on the ground
     fruit_count: None = None
     network: ClassVar[str] = "DFSNet"
 
@@ -74,10 +75,15 @@ class Inventory:
         return [note for note, applies in notes.items() if applies]
 
     @cached_property
+    def ground(self) -> Ground:
+        return Ground(self.soil_m, GROUND_CELL_M, least_samples=1)
+
+    @cached_property
     def labels(self) -> Labels:
         part, tree_id = self.prediction.part, np.zeros(len(self.prediction.part), np.uint32)
         on_tree = np.isin(part, TREE_PARTS)
-        tree_id[on_tree] = 1 + nearest(self.prediction.tree_m[on_tree], self.trees[["x", "y"]].to_numpy(), VOTE_REACH_M)
+        votes_m = self.prediction.bearing.back(self.prediction.tree_m[on_tree])
+        tree_id[on_tree] = 1 + nearest(votes_m, self.trees[["x", "y"]].to_numpy(), VOTE_REACH_M)
         return Labels(part, tree_id, np.zeros_like(tree_id))
 
 
@@ -93,17 +99,21 @@ def take_inventory(
 def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction) -> Inventory:
     too_sparse = point_spacing_m(scan.xyz_m) > WIDEST_SPACING_M
     xyz_m, part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
-    ground = Ground(xyz_m[part == Part.GROUND], GROUND_CELL_M, least_samples=1)
+    soil_m, bearing = xyz_m[part == Part.GROUND], prediction.bearing
+    ground = Ground(bearing.into(soil_m), GROUND_CELL_M, least_samples=1)
     standing = (part != Part.GROUND) & (not too_sparse)
-    xyz_m, part, ballot = xyz_m[standing], part[standing], prediction.ballot.only(standing)
+    xyz_m, part, ballot = bearing.into(xyz_m[standing]), part[standing], prediction.ballot.only(standing)
     place_m, gaps_m = choose_trees(*find_peaks(xyz_m, part, ballot))
     gaps_m = _open(gaps_m, place_m, xyz_m[part == Part.LEAF])
     on_tree = np.isin(part, TREE_PARTS) | (ballot.trunk_chance > LEADER_CHANCE)
     trees = _measure(xyz_m[on_tree], part[on_tree], ballot.only(on_tree), place_m, ground)
-    soil_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
-    gaps = pd.DataFrame(gaps_m, columns=["x", "y"]).assign(kind=str(Spot.GAP), z=soil_m)
+    z_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
+    gaps = pd.DataFrame(gaps_m, columns=["x", "y"]).assign(kind=str(Spot.GAP), z=z_m)
     spots = pd.concat([find_obstacles(xyz_m, part, ground, place_m), gaps], ignore_index=True)
-    return Inventory(scan, model, trees, spots, too_sparse, prediction, ground)
+    for table in (trees, spots):
+        table[["x", "y"]] = bearing.back(table[["x", "y"]].to_numpy(float)).astype(float)
+        table["z"] += bearing.origin_m[2]
+    return Inventory(scan, model, trees, spots, too_sparse, prediction, soil_m)
 
 
 def _measure(xyz_m: Floats, part: Ints, ballot: Ballot, place_m: Floats, ground: Ground) -> pd.DataFrame:
@@ -123,7 +133,7 @@ def _measure(xyz_m: Floats, part: Ints, ballot: Ballot, place_m: Floats, ground:
         fruit_count=pd.array([None] * len(place_m), "Int64"),
         flags=pd.array(np.where(soil_m.isna(), f"{Flag.NO_GROUND} {Flag.SPARSE_MAP}", Flag.SPARSE_MAP), "str"),
     )
-    return table.join(measure_canopies(xyz_m[leaves], place_m))
+    return table.join(measure_canopies(xyz_m[leaves], place_m, BLUR_M))
 
 
 def _open(gaps_m: Floats, place_m: Floats, leaves_m: Floats) -> Floats:

@@ -12,21 +12,27 @@ OFF_LINE_M = 0.8  # from its row's line, for a tree
 ASTRAY_M = 0.35
 LONGEST_GAP_M = 12.0
 STEPS_M = np.geomspace(0.4, 7, 60)  # planting distances that are tried
-IRREGULAR = 0.04  # the share of steps that follow no pattern
+IRREGULAR = 0.015  # the share of steps that follow no pattern
 GAP_SHARE = 0.12
 LOOK_BACK = 24
+IN_STEP = 0.7  # log odds for a tree in its place. More would reward halving the planting distance.
+CLEAR_ODDS, MOST_LIFT = 3.0, 2.0
+STEM_ODDS, STEM_SLACK = 1.5, 1.1  # A place with a third of its row's usual stem neither gains nor loses.
+DOUBTED, STEM_ONLY = 0.3, 2.5  # the weights of the network's odds and of the stem, where stems lead
+LEAST_STEMS, EVENER = 6, 0.15  # for them to lead: trees, and log odds a step
 LONE_ODDS = 2.0  # log odds that a tree outside any row needs
 
 
-def choose_trees(place_m: Floats, odds: Floats) -> tuple[Floats, Floats]:
-    """From candidates and their log odds: the (T, 2) trees, row by row, and the (G, 2) empty places between them."""
+def choose_trees(place_m: Floats, odds: Floats, stem: Floats) -> tuple[Floats, Floats]:
+    """From what `find_peaks` gives: the (T, 2) trees, row by row, and the (G, 2) empty places between them."""
     trees_m, gaps_m = [place_m[:0]], [place_m[:0]]
     for line, along_m, across in _rows(place_m, odds):
         if (odds[line] > 0).sum() < 3:
             trees_m.append(place_m[line[odds[line] > (LONE_ODDS if len(line) < 2 and len(odds) > 8 else 0)]])
             continue
         astray_m = _astray_m(along_m, place_m[line] @ across, odds[line])
-        chosen, step_m = _evenest(along_m, odds[line] - np.minimum((astray_m / ASTRAY_M) ** 2, 2))
+        own = odds[line] - np.minimum((astray_m / ASTRAY_M) ** 2, 2)
+        chosen, step_m = _planted(along_m, own, stem[line])
         # Votes that gather well off the line are a crown's two sides, and its trunk is between them.
         trees_m.append((place_m[line] - np.outer(astray_m * (np.abs(astray_m) > ASTRAY_M), across))[chosen])
         gaps_m += _gaps(trees_m[-1], step_m)
@@ -69,6 +75,22 @@ def _astray_m(along_m: Floats, across_m: Floats, odds: Floats) -> Floats:
     return across_m - (mean_m - slope * middle_m)
 
 
+def _planted(along_m: Floats, odds: Floats, stem: Floats) -> tuple[Ints, float]:
+    """By the network's odds or, if that makes a clearly more even row, mostly by the stems that show.
+
+    Where crowns meet, a hedge can look like a tree at every half step. Those places have no stem.
+    """
+    chosen, _ = _evenest(along_m, odds)
+    lift = np.clip(CLEAR_ODDS - np.quantile(odds[chosen], 0.75), 0, MOST_LIFT)  # for a row that is faint all along
+    stem = np.minimum(stem - np.quantile(stem[chosen], 0.75), 0) + STEM_SLACK
+    usual = _evenest(along_m, odds + lift + STEM_ODDS * stem)
+    stemmed = _evenest(along_m, DOUBTED * odds + STEM_ONLY * stem)
+    if len(stemmed[0]) < max(LEAST_STEMS, 0.4 * len(usual[0])) or len(usual[0]) < 2:
+        return usual
+    evenness = [_step_odds(np.diff(along_m[rows])).mean(axis=0).max() for rows, _ in (usual, stemmed)]
+    return stemmed if evenness[1] > evenness[0] + EVENER else usual
+
+
 def _evenest(along_m: Floats, odds: Floats) -> tuple[Ints, float]:
     """The candidates, and the planting distance, that best explain a row: Viterbi, for all distances at once."""
     best, before = np.empty((len(odds), len(STEPS_M))), np.full((len(odds), len(STEPS_M)), -1)
@@ -88,13 +110,13 @@ def _step_odds(apart_m: Floats) -> Floats:
     steps = apart_m[:, None] / STEPS_M
     whole = np.maximum(steps.round(), 1)
     spread = 0.07 + 0.05 / STEPS_M
-    on_step = np.exp(-(((steps - whole) / spread) ** 2) / 2) / (spread * np.sqrt(2 * np.pi))
-    return np.log(GAP_SHARE ** (whole - 1) * on_step + IRREGULAR * np.minimum(steps, 1) ** 3)
+    on_step = np.exp(-(((steps - whole) / spread) ** 2) / 2)
+    return IN_STEP + np.log(GAP_SHARE ** (whole - 1) * on_step + IRREGULAR * np.minimum(steps, 1) ** 3)
 
 
 def _gaps(trees_m: Floats, step_m: float) -> list[Floats]:
     steps = np.linalg.norm(np.diff(trees_m, axis=0), axis=1) / step_m
-    if (np.abs(steps - 1) < 0.25).mean() < 0.5:  # With no even planting, nothing can be called a gap.
+    if (np.abs(steps - 1) < 0.25).sum() < len(steps) / 2:  # With no even planting, nothing can be called a gap.
         return []
     wide = np.flatnonzero(steps > 1.7)
     return [np.linspace(trees_m[at], trees_m[at + 1], round(steps[at]) + 1)[1:-1] for at in wide]

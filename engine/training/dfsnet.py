@@ -6,8 +6,9 @@ from pathlib import Path
 
 import torch
 from numpy.random import Generator
-from pytorch_optimizer import SophiaH
+from pytorch_optimizer import SOAP, SophiaH
 from torch import Tensor
+from torch.optim import Optimizer
 
 from engine.dfsnet.architecture import PRESETS, Architecture
 from engine.dfsnet.losses import losses
@@ -21,7 +22,8 @@ from engine.training.loop import Course, Report, run_course
 from engine.training.patches import Patch, draw_patches, simulated_map
 
 CURVATURE_STEPS = 25
-POINTS_PER_SCENE = 300_000
+POINTS_PER_SCENE = 400_000
+STEPS_PER_BUNDLED, MOST_BUNDLED = 1200, 5
 CLIP = 0.01  # Sophia-H's γ
 
 
@@ -35,6 +37,7 @@ class SparseRecipe:
     layers: int = 3
     sampling: Sampling = Sampling.FARTHEST
     grouping: bool = True
+    soap: bool = False  # in place of the paper's Sophia
     seed: int = 0
 
 
@@ -67,15 +70,27 @@ def train_dfsnet(
             output = network(height_m, [level.to(device) for level in levels])
         return losses(output, label, to_tree_m)
 
-    # The library decays weights by its own learning rate, which is ours over CLIP.
-    sophia = SophiaH(network.parameters(), betas=(0.9, 0.99), weight_decay=0.2 * CLIP, p=CLIP, update_period=10**9)
-    draw = partial(_draw, network.architecture)
-    batches = Batches(scenes, recipe.points, recipe.seed, workers, draw, simulated_map, POINTS_PER_SCENE)
-    save = partial(save_weights, weights, network, command)
-    run_course(Course(recipe, network, [sophia], batches, terms, save, CURVATURE_STEPS), folder, device, report)
+    # A long run can afford a larger pool of scenes, so that its last steps do not favour a few.
+    bundled = min(1 + recipe.steps // STEPS_PER_BUNDLED, MOST_BUNDLED)
+    draw, simulate = partial(_draw, network.architecture), partial(_bundle, bundled)
+    batches = Batches(scenes, recipe.points, recipe.seed, workers, draw, simulate, bundled * POINTS_PER_SCENE)
+    save, curvature_steps = partial(save_weights, weights, network, command), 0 if recipe.soap else CURVATURE_STEPS
+    course = Course(recipe, network, [_optimiser(network, recipe)], batches, terms, save, curvature_steps)
+    run_course(course, folder, device, report)
     return weights
+
+
+def _optimiser(network: DfsNet, recipe: SparseRecipe) -> Optimizer:
+    if recipe.soap:
+        return SOAP(network.parameters(), betas=(0.93, 0.99), weight_decay=0.03, precondition_frequency=30)
+    # The library decays weights by its own learning rate, which is ours over CLIP.
+    return SophiaH(network.parameters(), betas=(0.9, 0.99), weight_decay=0.2 * CLIP, p=CLIP, update_period=10**9)
+
+
+def _bundle(scenes: int, seed: int) -> list[Patch]:
+    return [whole for number in range(scenes) for whole in simulated_map(seed * scenes + number)]
 
 
 def _draw(sizes: Architecture, rng: Generator, scenes: list[list[Patch]], points: int) -> tuple[Patch, list[Level]]:
     patch = draw_patches(rng, scenes, points)
-    return patch, build_pyramid(patch.xyz_m, sizes)
+    return patch, build_pyramid(patch.xyz_m, patch.height_m, sizes)

@@ -10,6 +10,8 @@ from scipy.spatial.distance import cdist
 from engine.dfsnet import kernels
 from engine.dfsnet.aggregation import Pooling, encode_positions
 from engine.dfsnet.architecture import PRESETS
+from engine.dfsnet.bearing import bearing_of
+from engine.dfsnet.columns import column_cues
 from engine.dfsnet.floor import choose_points, heights_above_floor_m
 from engine.dfsnet.network import DfsNet, fuse_labels
 from engine.dfsnet.pyramid import build_pyramid
@@ -73,7 +75,7 @@ def test_the_curvature_of_a_bowl_is_its_second_derivative():
 @pytest.mark.parametrize("sampling", Sampling)
 def test_the_papers_network_halves_its_points_three_times_and_has_2160_features(sampling):
     sizes = replace(PRESETS[Preset.PAPER], sampling=sampling)
-    network, levels = DfsNet(sizes), build_pyramid(cloud(128), sizes)
+    network, levels = DfsNet(sizes), build_pyramid(cloud(128), np.zeros(128), sizes)
 
     assert [len(level.own.unique()) for level in levels] == [128, 64, 32, 16]
     assert levels[1].group.shape == (64, 64)
@@ -92,3 +94,21 @@ def test_height_is_measured_from_a_slope_even_where_a_crown_hides_it_and_an_echo
     rows, _ = choose_points(xyz_m)
     assert set(np.flatnonzero(true_m)) <= set(rows)
     assert (true_m[rows] == 0).sum() < (true_m == 0).sum() / 5
+
+
+@pytest.mark.parametrize("angle", [0.3, 2.0])
+def test_a_map_is_turned_along_its_rows_even_where_it_is_longer_across_them(angle):
+    rng = np.random.default_rng(0)
+    crowns_m = rng.uniform([0, -0.4, 0.8], [8, 0.4, 3], (6000, 3)) + np.outer(rng.integers(6, size=6000), [0, 3.5, 0])
+    along, across = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0]])
+    xyz_m = np.vstack([crowns_m, rng.uniform([0, -2, 0], [8, 20, 0], (3000, 3))]) @ [along, across, [0, 0, 1]]
+
+    assert abs(bearing_of(xyz_m).axes[:, 0] @ along[:2]) > np.cos(np.radians(3))
+
+
+def test_a_leaders_tip_knows_of_the_stem_under_it_and_a_leaf_beside_it_does_not():
+    xyz_m = np.array([*((0, 0, z) for z in np.arange(0.2, 3, 0.1)), (0.6, 0, 2.9)], np.float32)
+
+    share_below = (column_cues(xyz_m, xyz_m[:, 2])[:, 3] + 1) / 3
+
+    assert share_below[-2:] == pytest.approx([1, 0], abs=0.05)

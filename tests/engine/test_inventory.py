@@ -5,6 +5,7 @@ import laspy
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.transform import Rotation
 
 from engine.dfsnet.weights import load_sparse_model
 from engine.names import Part
@@ -13,7 +14,7 @@ from engine.orchard.inventory import TOO_SPARSE, take_inventory
 from engine.orchard.networks import suited_network
 from engine.orchard.planting import choose_trees
 from engine.scan.cloud import Scan
-from engine.scan.labelled import load_labelled, save_labelled
+from engine.scan.labelled import XYZ, load_labelled, save_labelled
 from engine.simulate.maps import Drive, simulate_map
 from engine.simulate.plots import Plot
 from engine.simulate.row import RowPlan
@@ -54,10 +55,31 @@ def test_even_planting_keeps_a_doubtful_tree_drops_a_doubtful_post_and_names_the
     east = np.array([(x, 0) for x in odds_at], float)
     north = np.array([(60, 1.1 * y) for y in range(16)])
 
-    trees_m, gaps_m = choose_trees(np.vstack([east, north]), np.array([*odds_at.values(), *[4.0] * 16]))
+    trees_m, gaps_m = choose_trees(np.vstack([east, north]), np.array([*odds_at.values(), *[4.0] * 16]), np.zeros(26))
 
     assert trees_m.tolist() == [[x, 0] for x in (0, 2, 4, 6, 8, 10, 14, 16, 18)] + north.tolist()
     assert gaps_m.tolist() == [[12, 0]]
+
+
+def test_the_places_where_a_hedges_crowns_meet_do_not_halve_its_planting_distance():
+    place_m = np.array([(x, 0) for x in range(21)], float)
+
+    trees_m, gaps_m = choose_trees(place_m, *np.where(place_m[:, 0] % 2, [[3], [-1]], [[4], [0.5]]))
+
+    assert (trees_m.tolist(), len(gaps_m)) == (place_m[::2].tolist(), 0)
+
+
+def test_a_thin_wall_has_one_volume_wherever_it_stands():
+    wall_m, place_m = (
+        np.random.default_rng(0).uniform([-1, -0.1, 1], [1, 0.1, 3], (5000, 3)),
+        np.array([[0, 0], [5, 0]]),
+    )
+
+    volumes_m3 = [
+        measure_canopies(wall_m + np.array([0, y, 0]), place_m + np.array([0, y])).iloc[0, 1] for y in (0, 0.06, 0.125)
+    ]
+
+    assert max(volumes_m3) < 1.05 * min(volumes_m3)
 
 
 def test_an_unseen_map_gives_its_trees_in_one_tile_or_in_many(truth, sparse_model):
@@ -70,6 +92,18 @@ def test_an_unseen_map_gives_its_trees_in_one_tile_or_in_many(truth, sparse_mode
     assert figures["height_mae_m"] < 0.15
     assert figures["volume_error"] < 0.15
     assert len(match(tiled.trees[["x", "y"]], whole.trees[["x", "y"]], 0.1)[0]) == len(tiled.trees) == len(whole.trees)
+
+
+def test_heading_origin_and_order_of_points_change_nothing(truth, sparse_model):
+    xyz_m = truth.scan.xyz_m[::3].astype(float)
+    turn, shift_m = Rotation.from_euler("z", 71, degrees=True), np.array([13.37, -40.11, 2.5])
+    moved_m = np.random.default_rng(0).permutation(turn.apply(xyz_m) + shift_m)
+
+    first, second = (take_inventory(Scan(x.astype(np.float32), None), sparse_model).trees for x in (xyz_m, moved_m))
+
+    assert len(first) > 10
+    assert second[XYZ].to_numpy() == pytest.approx(turn.apply(first[XYZ].to_numpy(copy=True)) + shift_m, abs=0.02)
+    assert second.canopy_volume_m3.tolist() == pytest.approx(first.canopy_volume_m3.tolist(), rel=0.03, nan_ok=True)
 
 
 @pytest.mark.parametrize("points", [1, 2, 40])
