@@ -14,6 +14,7 @@ from engine.scan.thinning import cells_of
 CANOPY_PARTS = (Part.LEAF, Part.FRUIT, Part.BRANCH)
 CELL_M = 0.25  # as coarse as the sparsest map, so that every scan gives about the same cells
 GRIDS = 3  # staggered, since on one grid a thin wall's volume hangs on whether it straddles two cells
+SWELL = 1.1  # Cells that the rim only clips count in full, which adds about this to a solid of known volume.
 LAYERS = 4
 LEAST_CELLS = 8
 LEAF_M = 0.05  # the least spread of a layer, so that a flat wall has some thickness
@@ -43,7 +44,7 @@ def measure_canopies(xyz_m: Floats, place_m: Floats, blur_m: float = 0.0) -> pd.
     within_m2 += np.array([1, 1, 0]) * (LEAF_M**2 - blur_m**2)
     area_m2 = _ellipse_areas_m2(cells_m[:, :2], within_m2, layer, len(place_m) * LAYERS).reshape(-1, LAYERS)
     room_m = KDTree(place_m).query(place_m, [2])[0][:, 0]  # Crowns that overlap make one wall, not two.
-    figures = (width_m, area_m2.mean(axis=1) * depth_m, 2 * depth_m * np.minimum(length_m, room_m))
+    figures = (width_m, area_m2.mean(axis=1) * depth_m / SWELL, 2 * depth_m * np.minimum(length_m, room_m))
     table = pd.DataFrame(dict(zip(CANOPY, figures, strict=True)))
     return table.round(3).where(pd.Series(np.bincount(tree, minlength=len(place_m)) >= GRIDS * LEAST_CELLS), axis=0)
 

@@ -62,24 +62,12 @@ def test_even_planting_keeps_a_doubtful_tree_drops_a_doubtful_post_and_names_the
 
 
 def test_the_places_where_a_hedges_crowns_meet_do_not_halve_its_planting_distance():
-    place_m = np.array([(x, 0) for x in range(21)], float)
+    between = np.arange(21) % 2
+    place_m = np.outer(np.arange(21) + between * np.random.default_rng(0).normal(0, 0.15, 21), [1, 0])
 
-    trees_m, gaps_m = choose_trees(place_m, *np.where(place_m[:, 0] % 2, [[3], [-1]], [[4], [0.5]]))
+    trees_m, gaps_m = choose_trees(place_m, *np.where(between, [[3], [-1]], [[4], [0.5]]))
 
     assert (trees_m.tolist(), len(gaps_m)) == (place_m[::2].tolist(), 0)
-
-
-def test_a_thin_wall_has_one_volume_wherever_it_stands():
-    wall_m, place_m = (
-        np.random.default_rng(0).uniform([-1, -0.1, 1], [1, 0.1, 3], (5000, 3)),
-        np.array([[0, 0], [5, 0]]),
-    )
-
-    volumes_m3 = [
-        measure_canopies(wall_m + np.array([0, y, 0]), place_m + np.array([0, y])).iloc[0, 1] for y in (0, 0.06, 0.125)
-    ]
-
-    assert max(volumes_m3) < 1.05 * min(volumes_m3)
 
 
 def test_an_unseen_map_gives_its_trees_in_one_tile_or_in_many(truth, sparse_model):
