@@ -21,6 +21,7 @@ class SparseModel:
     version: str  # the file's name and the start of its SHA-256
     device: torch.device
     backend: str = "torch"
+    file: Path | None = None
 
 
 def holds_dfsnet(path: Path) -> bool:
@@ -32,4 +33,4 @@ def holds_dfsnet(path: Path) -> bool:
 def load_sparse_model(path: Path | None = None, device: str | None = None) -> SparseModel:
     chosen = choose_device(device)
     network, version = read_weights(path or SHIPPED, "DFSNet", lambda described: DfsNet(Architecture(**described)))
-    return SparseModel(network.eval().requires_grad_(False).to(chosen), version, chosen)
+    return SparseModel(network.eval().requires_grad_(False).to(chosen), version, chosen, file=path or SHIPPED)

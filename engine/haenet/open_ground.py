@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from engine.arrays import Bools, Floats, Ints
-from engine.dfsnet.floor import heights_above_floor_m
+from engine.scan.floor import heights_above_floor_m
 from engine.sparse.keys import corner_mask
 from engine.sparse.voxels import Voxels
 

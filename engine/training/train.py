@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.optim import AdamW, Muon, Optimizer
+from torch.optim import AdamW, Optimizer
 
 from engine.haenet.layers import use_backend
 from engine.haenet.levels import Level
@@ -21,6 +21,7 @@ from engine.sparse.grid import Grid
 from engine.training.batches import Batches
 from engine.training.crops import Batch, Scene, draw_batch, prepare_scene
 from engine.training.loop import Course, Report, run_course
+from engine.training.muon import Muon
 
 GUIDED_STEPS = 100
 VOXELS_PER_SCENE = 600_000
@@ -83,5 +84,5 @@ def simulated_scene(seed: int) -> Scene:
 def make_optimisers(network: torch.nn.Module, recipe: Recipe) -> list[Optimizer]:
     named = dict(network.named_parameters())
     kernels = [named.pop(name) for name in list(named) if recipe.muon and name.endswith(".kernel")]
-    muon = [Muon(kernels, weight_decay=0.03, momentum=0.9, adjust_lr_fn="match_rms_adamw")] if kernels else []
+    muon = [Muon(kernels, weight_decay=0.03)] if kernels else []
     return [AdamW(named.values(), betas=(0.9, 0.98), weight_decay=0.01), *muon]

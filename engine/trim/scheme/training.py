@@ -7,8 +7,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
-from torch.optim import AdamW, Muon
+from torch.optim import AdamW
 
+from engine.training.muon import Muon
 from engine.trim.scheme.examples import Example, Report
 from engine.trim.scheme.inputs import Inputs, as_inputs, padded
 from engine.trim.scheme.network import SHAPES, WIDTH, Network, Weights
@@ -22,7 +23,7 @@ def train_scheme(examples: Sequence[Example], steps: int, seed: int, report: Rep
     learnt = {name: torch.tensor(x, requires_grad=True) for name, x in untrained(rng).items()}
     matrices = {name for name in learnt if name.endswith(".weight") and min(SHAPES[name]) >= WIDTH} - {"meaning.weight"}
     optimisers = (
-        Muon([x for name, x in learnt.items() if name in matrices], weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        Muon([x for name, x in learnt.items() if name in matrices], weight_decay=0.1, momentum=0.95),
         AdamW([x for name, x in learnt.items() if name not in matrices], betas=(0.9, 0.98), fused=True),
     )
     for step, batch in zip(range(steps), _batches(rng, examples), strict=False):
