@@ -12,10 +12,11 @@ from engine.dfsnet.aggregation import Pooling, encode_positions
 from engine.dfsnet.architecture import PRESETS
 from engine.dfsnet.bearing import bearing_of
 from engine.dfsnet.columns import column_cues
-from engine.dfsnet.floor import choose_points, heights_above_floor_m
+from engine.dfsnet.floor import choose_points
 from engine.dfsnet.network import DfsNet, fuse_labels
 from engine.dfsnet.pyramid import build_pyramid
 from engine.names import Preset, Sampling
+from engine.scan.floor import heights_above_floor_m
 from engine.training.loop import hessian_diagonal
 
 
