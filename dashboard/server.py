@@ -14,6 +14,7 @@ from dashboard.guard.reach import reach_of
 from dashboard.guard.sign_in import login_route
 from dashboard.layer_data import layer_routes
 from dashboard.plans.needs import needs_route
+from dashboard.refreshes import TimelyRefreshes
 from dashboard.scores.score_map import score_route
 from scheduler.access import acting
 from scheduler.access.accounts import require_account
@@ -60,7 +61,7 @@ def run_server(farm: Farm, host: str, port: int) -> None:
         routes.append(login_route(accounts))
     acting.lookups.append(identity.page_actor)
     record_changes()
-    guards = [Middleware(Webhook, farm), Middleware(Gate, accounts, reach)]
+    guards = [Middleware(Webhook, farm), Middleware(Gate, accounts, reach), Middleware(TimelyRefreshes)]
     app = st.App(partial(show_app, farm, login=bool(reach.why_login)), routes=routes, middleware=guards)
     shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     print(f"pomarium is at http://{shown}:{port}  (Ctrl-C stops it)", flush=True)
