@@ -86,6 +86,8 @@ def serving(farm: Farm, token: str, log: Path) -> Iterator[tuple[psutil.Process,
                 raise SystemExit(log.read_text())
             yield psutil.Process(server.pid), port
         finally:
+            for process in psutil.Process(server.pid).children(recursive=True)[::-1]:
+                process.terminate()
             server.terminate()
 
 
@@ -154,7 +156,7 @@ def report(tally: Tally, stored: int, scans: int) -> None:
 
 def main(minutes: float = 10, users: int = 20, deliveries: int = 200, trees: int = 10_000, scans: bool = True) -> None:
     """`--deliveries` is a second. It exits with 1 after any error, or any reading that was due and is not stored."""
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         farm, token, log = Farm(Path(scratch, "farm")), secrets.token_hex(), Path(scratch, "log")
         stock(farm, trees, max(users, 1))
         with serving(farm, token, log) as (server, port):

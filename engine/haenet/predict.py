@@ -14,11 +14,13 @@ from engine.haenet.network import Output
 from engine.haenet.open_ground import open_ground
 from engine.haenet.prediction import SAMPLE_STEP, Prediction, Votes, join
 from engine.names import Part
+from engine.scan.spacing import rough_voxels
 from engine.scan.tiles import Tile, halve
 from engine.sparse.keys import corner_mask
 from engine.sparse.voxels import Voxels, voxelise
 
-MOST_VOXELS = 750_000  # The network needs about 1.8 kB for each.
+MOST_VOXELS = 680_000  # The network needs about 1.8 kB for each.
+MOST_WITH_GROUND = 850_000  # A tile with more is halved untried.
 LEAST_SWATCH_VOXELS, LEAST_CONFIRMED = 100, 0.6
 
 # One tile is on the GPU at a time, which bounds its memory, while other threads get the next ones ready.
@@ -32,7 +34,8 @@ class _CrowdedError(Exception):
 def predict_tile(model: Model, xyz_m: Floats, rgb: Bytes | None, core: Bools) -> Prediction:
     """For the points of its core: all at once or, where memory would not allow that, in halves."""
     with suppress(torch.OutOfMemoryError, _CrowdedError):  # Leaving this drops the tensors that a traceback holds.
-        return _predict(model, xyz_m, rgb, core, MOST_VOXELS)
+        if len(xyz_m) < MOST_WITH_GROUND or rough_voxels(xyz_m) < MOST_WITH_GROUND:
+            return _predict(model, xyz_m, rgb, core, MOST_VOXELS)
     halves = halve(xyz_m, Tile(np.arange(len(xyz_m)), core))
     if len(halves) < 2:
         with suppress(torch.OutOfMemoryError):

@@ -19,6 +19,11 @@ def patches(xyz_m: Floats, points: int = SAMPLE_POINTS) -> Floats:
     return xyz_m.compress(lot <= np.quantile(lot[::101], points / len(xyz_m), method="higher"), axis=0)
 
 
+def rough_voxels(xyz_m: Floats) -> float:
+    some_m = patches(xyz_m)
+    return len(xyz_m) * len(first_in_each_cell(some_m, VOXEL_M)) / len(some_m)
+
+
 def point_spacing_m(xyz_m: Floats, share: float = 0.5) -> float:
     """The distance within which a share of the points have a neighbour. Those in one 1 cm voxel count as one."""
     sample_m = patches(xyz_m)

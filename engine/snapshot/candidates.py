@@ -18,6 +18,7 @@ from engine.snapshot.viewpoint import find_viewpoint
 
 MOST_POINTS = 4_000_000  # more than any depth camera gives in a frame
 MOST_PIXELS = 3_000_000  # A scanner that turns on the spot sees more than a picture holds.
+SEARCHED_POINTS = 400_000  # round the fruit, which are enough to show a camera's place
 RANGES_M = (0.4, 6.0)
 COARSEST_M = 0.009  # between points; a coarser picture is no better than the voxels
 
@@ -51,7 +52,9 @@ def second_look(scan: Scan, prediction: Prediction) -> tuple[Prediction, Candida
 
 
 def _lens(crown_m: Floats, fruit_m: Floats) -> Lens | None:
-    if (place_m := find_viewpoint(crown_m)) is None:
+    away_m = np.square(crown_m - np.median(fruit_m, axis=0)).sum(axis=1)
+    near_m = crown_m[away_m <= np.quantile(away_m[::50], min(SEARCHED_POINTS / len(crown_m), 1))]
+    if (place_m := find_viewpoint(near_m if len(crown_m) > SEARCHED_POINTS else crown_m)) is None:
         return None
     range_m = float(np.median(np.linalg.norm(fruit_m - place_m, axis=1)))
     if not RANGES_M[0] < range_m < RANGES_M[1]:
