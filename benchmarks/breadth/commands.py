@@ -10,7 +10,7 @@ from engine.names import Export
 from scheduler.exporting.registry import PRODUCTS
 
 SYSTEM = ("--system", "tall-spindle")
-NEED_MORE = {Export.GAPS, Export.OBSTACLES, Export.AUDITS}  # a sparse map, or scans before and after a pruning
+NEED_MORE = {Export.GAPS, Export.OBSTACLES, Export.AUDITS, Export.PHOTO_CUTS}  # records that these farms lack
 
 
 def time_commands(files: Path, tables: list[Path]) -> Iterator[tuple[str, float]]:

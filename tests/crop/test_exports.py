@@ -114,8 +114,9 @@ def test_every_export_writes_each_of_its_formats(orchard, grower, farm, pomarium
     grower.count(counts=[30] * 5)
 
     for what, product in PRODUCTS.items():
-        # Made-up scans have no canopy; sparse maps' tests make those exports.
-        for suffix in product.suffixes if what not in ("canopy", "spray-zones", "gaps", "obstacles") else ():
+        # Made-up scans have no canopy and no photo; the tests of sparse maps and of photos make those exports.
+        elsewhere = "canopy", "spray-zones", "gaps", "obstacles", "photo-cuts"
+        for suffix in product.suffixes if what not in elsewhere else ():
             done = pomarium("export", what, "--out", tmp_path / f"{what}{suffix}")
             assert (done.code, done.err) == (0, "")
 
