@@ -35,6 +35,7 @@ from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
 from scheduler.scans.intake import COUNT_SCAN
+from scheduler.sensors.live import new_token
 from scheduler.worker import rescore_now
 
 ADDRESSES = [
@@ -69,12 +70,12 @@ def stock(farm: Farm, trees: int, users: int) -> None:
 
 
 @contextmanager
-def serving(farm: Farm, token: str, log: Path) -> Iterator[tuple[psutil.Process, int]]:
+def serving(farm: Farm, log: Path) -> Iterator[tuple[psutil.Process, int]]:
     """With a login required, as behind a proxy."""
     with socket.create_server((HOST, 0)) as free:
         port = free.getsockname()[1]
     own = {name: value for name, value in os.environ.items() if not name.startswith("POMARIUM_")}
-    own |= {"POMARIUM_DATA": str(farm.folder), "POMARIUM_WEBHOOK_TOKEN": token, "POMARIUM_HOST_NAMES": "localhost"}
+    own |= {"POMARIUM_DATA": str(farm.folder), "POMARIUM_HOST_NAMES": "localhost"}
     command = [sys.executable, "-m", "cli", "serve", "--port", str(port)]
     with log.open("w") as file, subprocess.Popen(command, env=own, stdout=subprocess.DEVNULL, stderr=file) as server:
         try:
@@ -157,9 +158,10 @@ def report(tally: Tally, stored: int, scans: int) -> None:
 def main(minutes: float = 10, users: int = 20, deliveries: int = 200, trees: int = 10_000, scans: bool = True) -> None:
     """`--deliveries` is a second. It exits with 1 after any error, or any reading that was due and is not stored."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        farm, token, log = Farm(Path(scratch, "farm")), secrets.token_hex(), Path(scratch, "log")
+        farm, log = Farm(Path(scratch, "farm")), Path(scratch, "log")
         stock(farm, trees, max(users, 1))
-        with serving(farm, token, log) as (server, port):
+        token = new_token(farm)
+        with serving(farm, log) as (server, port):
             tally, memory = asyncio.run(load(farm, server, port, token, 60 * minutes, users, deliveries, scans))
             tally.errors.update(
                 f"Logged: {line}" for line in log.read_text().splitlines() if not line.startswith("INFO:")

@@ -1,8 +1,10 @@
 """The web server: the pages, the data behind their maps, and the worker that counts uploads."""
 
+import sys
 from functools import partial
 from threading import Thread
 
+import pyarrow as pa
 import streamlit as st
 from starlette.middleware import Middleware
 
@@ -16,6 +18,7 @@ from dashboard.layer_data import layer_routes
 from dashboard.plans.needs import needs_route
 from dashboard.refreshes import TimelyRefreshes
 from dashboard.scores.score_map import score_route
+from engine.tilework.memory import share_freed_memory
 from scheduler.access import acting
 from scheduler.access.accounts import require_account
 from scheduler.access.changes import record_changes
@@ -28,6 +31,7 @@ from scheduler.sensors.mqtt import listening
 from scheduler.sensors.webhook import Webhook
 from scheduler.supervisor import running_worker
 
+SWITCH_S = 0.001  # Python's 5 ms is how long each query or delivery would wait while another page is being made.
 SETTINGS = {
     "browser.gatherUsageStats": False,
     "client.allowedOrigins": [],  # No page that frames this one may steer it.
@@ -51,6 +55,7 @@ SETTINGS = {
 
 def run_server(farm: Farm, host: str, port: int) -> None:
     """Serve until interrupted."""
+    _suit_many_threads()
     reach, accounts = reach_of(host, port), own_farm()  # The demo opens to the farm's own accounts.
     farm.database.connect().close()  # Any fault in the records is told now, in the terminal.
     given_token(farm)
@@ -68,3 +73,9 @@ def run_server(farm: Farm, host: str, port: int) -> None:
     Thread(target=warm_up, args=(farm,), daemon=True).start()
     with listening(farm), running_worker(farm), running_clock(farm):
         app.run(config=SETTINGS | identity.SETTINGS | {"server.address": host, "server.port": port})
+
+
+def _suit_many_threads() -> None:
+    sys.setswitchinterval(SWITCH_S)
+    share_freed_memory()
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own also keeps memory for each thread.

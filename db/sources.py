@@ -81,12 +81,13 @@ def _unpacked(channel_id: int, packed: bytes) -> Run:
     return Run(channel_id, steps_s.cumsum(), value.view("<f8"))
 
 
-def add_uplink(conn: Connection, key: str, **facts: Any) -> bool:
-    """False if it has come before."""
-    if conn.scalar(select(UplinkRow.id).where(UplinkRow.id == key)):
-        return False
-    conn.execute(insert(UplinkRow).values(id=key, received_at=utc_now(), **facts))
-    return True
+def add_uplinks(conn: Connection, uplinks: dict[str, dict[str, Any]], door: str) -> list[str]:
+    """Each has a device, fault and raw, under its id. Returns the ids that have not come before."""
+    known = set(conn.scalars(select(UplinkRow.id).where(UplinkRow.id.in_(uplinks))))
+    if new := [key for key in uplinks if key not in known]:
+        rows = [{"id": key, "door": door, "received_at": utc_now(), **uplinks[key]} for key in new]
+        conn.execute(insert(UplinkRow), rows)
+    return new
 
 
 def last_uplink(conn: Connection) -> pd.DataFrame:

@@ -12,9 +12,16 @@ _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 def keep_freed_memory() -> None:
     """For the rest of the process. It works best before the threads that allocate have started."""
-    for setting, value in ((TRIM_THRESHOLD, -1), (TOP_PAD, 64 << 20), (MMAP_MAX, 0), (ARENA_MAX, 1)):
+    share_freed_memory()
+    for setting, value in ((TRIM_THRESHOLD, -1), (TOP_PAD, 64 << 20), (MMAP_MAX, 0)):
         if _glibc:
             _glibc.mallopt(setting, value)
+
+
+def share_freed_memory() -> None:
+    """Among all threads. Each would otherwise keep as much as it had ever used."""
+    if _glibc:
+        _glibc.mallopt(ARENA_MAX, 1)
 
 
 def warm_memory(size_bytes: int) -> None:

@@ -5,6 +5,7 @@ import hmac
 import os
 import secrets
 from collections.abc import Sequence
+from typing import Any
 
 from db import settings, sources
 from db.connect import writing
@@ -27,18 +28,16 @@ def receive(farm: Farm, message: bytes, door: str) -> None:
 
 def receive_all(farm: Farm, messages: Sequence[bytes], door: str) -> list[PomariumError | None]:
     """In one transaction. Returns why each was refused, if it was."""
-    read, new = [_read(message) for message in messages], []
+    read, facts = [_read(message) for message in messages], dict[str, dict[str, Any]]()
+    for message, found in zip(messages, read, strict=True):
+        if isinstance(found, PomariumError):
+            facts[_digest(message)] = {"device": "", "fault": str(found), "raw": message[:MAX_MESSAGE_BYTES]}
+        elif found:
+            fault = NO_PAYLOAD if found.fields is None else NO_TIME if found.time is None else None
+            facts[found.id] = {"device": found.device, "fault": fault, "raw": message if fault else None}
+    uplinks = {found.id: found for found in read if isinstance(found, Uplink)}
     with writing(farm.database) as conn:
-        for message, found in zip(messages, read, strict=True):
-            if isinstance(found, PomariumError):
-                facts = {"door": door, "device": "", "fault": str(found), "raw": message[:MAX_MESSAGE_BYTES]}
-                sources.add_uplink(conn, hashlib.sha256(message).hexdigest(), **facts)
-            elif found:
-                fault = NO_PAYLOAD if found.fields is None else NO_TIME if found.time is None else None
-                raw = message if fault else None
-                if sources.add_uplink(conn, found.id, door=door, device=found.device, fault=fault, raw=raw):
-                    new.append(found)
-        if new:
+        if new := [uplinks[key] for key in sources.add_uplinks(conn, facts, door) if key in uplinks]:
             store_readings(conn, uplink_rows(new))
     return [found if isinstance(found, PomariumError) else None for found in read]
 
@@ -83,5 +82,5 @@ def remove_token(farm: Farm) -> None:
         settings.put(conn, TOKEN_SETTING, None)
 
 
-def _digest(token: bytes) -> str:
-    return hashlib.sha256(token).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -2,11 +2,11 @@
 
 import base64
 import logging
+import signal
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 
-from anyio import Lock, fail_after, sleep, to_thread
+from anyio import BrokenWorkerProcess, fail_after, to_process, to_thread
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
@@ -16,20 +16,15 @@ from engine.errors import PomariumError
 from scheduler.farm import Farm
 from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES
 from scheduler.sensors import live
+from scheduler.sensors.turns import Turns
 
 PATH = "/uplinks"
 A_SECOND, BURST = 1000, 10_000  # A network server sends its backlog at once after an outage.
 MAX_WAITING = 1000
 BODY_S = 20
-PAUSE_S, LONGEST_PAUSE_S = 0.005, 0.04  # The busier it is, the longer a batch gathers, which leaves time for pages.
+PAUSE_S, LONGEST_PAUSE_S = 0.002, 0.02  # The busier it is, the longer it rests, which leaves others time to write.
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Batch:
-    messages: list[bytes] = field(default_factory=list)
-    refusals: list[PomariumError | None] | None = None  # one for each message, once they are stored
 
 
 class Webhook:
@@ -41,8 +36,8 @@ class Webhook:
     def __init__(self, app: ASGIApp, farm: Farm) -> None:
         self.app, self.farm = app, farm
         self.allowance, self.counted_at = float(BURST), time.monotonic()
-        self.waiting, self.one_writer = Batch(), Lock()
-        self.others = 0  # that shared the last transaction
+        self.digests = Turns[None, str | None](lambda _: to_thread.run_sync(live.token_digest, farm))
+        self.transactions = Turns(self._store_all, lambda messages: min(PAUSE_S * (messages - 1), LONGEST_PAUSE_S))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
@@ -55,12 +50,12 @@ class Webhook:
         except PomariumError as error:
             response = PlainTextResponse(str(error), 400)
         except SQLAlchemyError as error:
-            log.error("An uplink could not be stored: %s", getattr(error, "orig", None) or type(error).__name__)
+            _log_failure(error)
             response = _not_stored()
         await response(scope, receive, send)
 
     async def _answer(self, request: Request) -> Response:
-        if (digest := await to_thread.run_sync(live.token_digest, self.farm)) is None:
+        if (digest := (await self.digests.ask(None))[0]) is None:
             return PlainTextResponse("The webhook is off. Make a token on the Sensors page.", 404)
         if not live.is_token(_offered(request), digest):
             return PlainTextResponse(
@@ -81,20 +76,20 @@ class Webhook:
         return await self._store(bytes(message))
 
     async def _store(self, message: bytes) -> Response:
-        """Whatever comes during one transaction shares the next, which takes little longer for it."""
-        batch, place = self.waiting, len(self.waiting.messages)
-        if place >= MAX_WAITING:
+        if len(self.transactions.waiting) >= MAX_WAITING:
             return _not_stored()
-        batch.messages.append(message)
-        async with self.one_writer:
-            if batch is self.waiting:
-                await sleep(min(PAUSE_S * self.others, LONGEST_PAUSE_S))
-                self.waiting, self.others = Batch(), len(batch.messages) - 1
-                batch.refusals = await to_thread.run_sync(live.receive_all, self.farm, batch.messages, "webhook")
-        if batch.refusals is None:
+        refusals, place = await self.transactions.ask(message)
+        if refusals is None:
             return _not_stored()
-        refusal = batch.refusals[place]
-        return PlainTextResponse(str(refusal), 400) if refusal else PlainTextResponse("Stored.")
+        return PlainTextResponse(str(refusals[place]), 400) if refusals[place] else PlainTextResponse("Stored.")
+
+    async def _store_all(self, messages: list[bytes]) -> list[PomariumError | None] | None:
+        """In a process of its own. A thread would queue behind the pages for the GIL at every row, holding the lock."""
+        try:
+            return await to_process.run_sync(_receive_apart, self.farm, messages)
+        except (SQLAlchemyError, PomariumError, OSError, BrokenWorkerProcess) as error:
+            _log_failure(error)
+            return None
 
     def _has_allowance(self) -> bool:
         """Only holders of the token draw on it, so strangers cannot crowd them out."""
@@ -103,6 +98,15 @@ class Webhook:
         if allowed := self.allowance >= 1:
             self.allowance -= 1
         return allowed
+
+
+def _receive_apart(farm: Farm, messages: list[bytes]) -> list[PomariumError | None]:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle. This process ends with it.
+    return live.receive_all(farm, messages, "webhook")
+
+
+def _log_failure(error: Exception) -> None:
+    log.error("An uplink could not be stored: %s", getattr(error, "orig", None) or type(error).__name__)
 
 
 def _not_stored() -> Response:
