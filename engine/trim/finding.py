@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from engine.arrays import Floats, Ints
-from engine.errors import PomariumError
 from engine.pruning.flat import Branch
 from engine.pruning.lines import distances_m
 from engine.trim.found import Found
 from engine.trim.network import Segmenter
+from engine.trim.photos import PhotoError
 from engine.trim.picture import Picture
 from engine.trim.predict import Maps, predict
 from engine.trim.sources import Source, resized, scaled, working_size
@@ -25,7 +25,7 @@ LEAFY = 0.5  # leaf pixels for each of wood
 def find_tree(network: Segmenter, source: Source) -> Found:
     if found := tree_in(network, source.detail):
         return found
-    raise PomariumError(
+    raise PhotoError(
         f"{source.name}: no tree was found in this picture. Photograph one tree from the alley, in daylight, "
         "upright and in the middle, so that it fills most of the frame from its foot to its top."
     )

@@ -16,9 +16,13 @@ MOST_PIXELS_A_BYTE = 1100  # Deflate packs at most 1,032 to one, and a photo has
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
 
 
+class PhotoError(PomariumError):
+    """A file cannot be read as a photo, or shows no tree."""
+
+
 @contextmanager
 def _opened(path: Path, name: str) -> Iterator[Image.Image]:
-    too_large = PomariumError(f"{name}: it has over {MOST_PIXELS // 10**6} megapixels. Save it at a smaller size.")
+    too_large = PhotoError(f"{name}: it has over {MOST_PIXELS // 10**6} megapixels. Save it at a smaller size.")
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             image = Image.open(file, formats=FORMATS)
@@ -28,19 +32,27 @@ def _opened(path: Path, name: str) -> Iterator[Image.Image]:
         except Image.DecompressionBombError as error:
             raise too_large from error
         except UnidentifiedImageError as error:
-            raise PomariumError(
+            raise PhotoError(
                 f"{name}: this is not a JPEG, PNG, WebP or TIFF picture. Save it as a JPEG; on an iPhone, choose "
                 "Most Compatible under Settings, Camera, Formats."
             ) from error
         except (OSError, SyntaxError, ValueError) as error:
-            raise PomariumError(f"{name}: the picture is damaged or cut short. Copy it again.") from error
+            raise PhotoError(f"{name}: the picture is damaged or cut short. Copy it again.") from error
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    image.load()
+    image.getexif()  # Pillow keeps these tags. Left their bytes too, it rewrites them, and fails on any odd one.
+    for key in ("exif", "Raw profile type exif"):
+        image.info.pop(key, None)
+    return ImageOps.exif_transpose(image)
 
 
 def photo_size(path: Path, name: str = "") -> tuple[int, int]:
     """Its width and height when upright. Ask this first: it refuses what is not worth unpacking."""
     with _opened(path, name or str(path)) as image:
         if image.width * image.height > MOST_PIXELS_A_BYTE * (size := path.stat().st_size):
-            raise PomariumError(
+            raise PhotoError(
                 f"{name or path}: it claims {image.width:,} by {image.height:,} pixels in only {size:,} bytes, "
                 "so it is blank or cut short. Copy it again."
             )
@@ -53,7 +65,7 @@ def read_photo(path: Path, size: tuple[int, int] | None = None, name: str = "") 
     with _opened(path, name or str(path)) as image:
         if size:
             image.draft("RGB", (max(size), min(size)) if image.width > image.height else (min(size), max(size)))
-        upright = ImageOps.exif_transpose(image)
+        upright = _upright(image)
         if upright.mode.startswith("I"):  # 16 bits of grey, which would otherwise be clipped to white
             upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
         if upright.has_transparency_data:
@@ -64,7 +76,7 @@ def read_photo(path: Path, size: tuple[int, int] | None = None, name: str = "") 
 def read_mask(path: Path) -> Bytes:
     """(H, W), 0 for the background. A grey or palette image keeps its numbers; any other colour is 255."""
     with _opened(path, str(path)) as image:
-        upright = ImageOps.exif_transpose(image)
+        upright = _upright(image)
         if upright.mode in ("L", "P"):
             return np.asarray(upright)
         rgba = np.asarray(upright.convert("RGBA"))

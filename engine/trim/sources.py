@@ -11,7 +11,7 @@ from engine.errors import PomariumError
 from engine.trim.cubes.read import header_of, open_cube
 from engine.trim.cubes.reduction import camera_bands
 from engine.trim.cubes.reflectance import References, calibrate
-from engine.trim.photos import LEAST_SIDE, photo_size, read_photo
+from engine.trim.photos import LEAST_SIDE, PhotoError, photo_size, read_photo
 from engine.trim.picture import Picture, from_bands
 
 HEIGHT, MOST_WIDTH = 736, 1312  # The network learnt from pictures of this height.
@@ -55,7 +55,7 @@ def read_source(path: Path, references: References = References(), name: str = "
 
 def _checked(size: tuple[int, int], name: str) -> tuple[int, int]:
     if min(size) < LEAST_SIDE:
-        raise PomariumError(
+        raise PhotoError(
             f"{name}: at {size[0]} by {size[1]} pixels it is too small to show a tree's branches. "
             "Give a picture that is at least 600 pixels high."
         )

@@ -42,6 +42,16 @@ def test_a_photo_taken_sideways_is_read_upright(tmp_path, suffix):
     assert rgb[:15].min() > 200 > 50 > rgb[25:].max()
 
 
+def test_a_camera_s_odd_tag_does_not_keep_its_photo_from_being_turned(tmp_path):
+    exif = Image.Exif()
+    exif.update({0x010F: "Make", 0x0112: 6})
+    odd = exif.tobytes().replace(b"\x01\x0f\0\x02", b"\x01\x1a\0\x02")  # Its resolution is now a word.
+    Image.new("RGB", (160, 80)).save(path := tmp_path / "a.jpg", exif=odd)
+
+    assert odd != exif.tobytes()
+    assert reading.read_photo(path).shape == (160, 80, 3)
+
+
 def test_prune_writes_masks_of_the_photo_s_size_and_reasons_with_no_guessed_lengths(pomarium, photo, tmp_path):
     Image.open(photo).resize((640, 1472)).save(large := tmp_path / "large.JPG")
 
