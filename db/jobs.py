@@ -83,6 +83,12 @@ def release(conn: Connection, job: Job, why: str | None = None) -> bool:
     return _change(conn, job, **waiting, attempts=job.attempts - 1, message=why)
 
 
+def reopen(conn: Connection, job_id: int) -> None:
+    """Queue a failed job anew, with all of its attempts."""
+    failed = update(JobRow).where(JobRow.id == job_id, JobRow.status == Status.FAILED)
+    conn.execute(failed.values(status=Status.WAITING, attempts=0, progress=0, lease_until=None, message=None))
+
+
 def leased(conn: Connection) -> list[Job]:
     query = select(*COLUMNS).where(JobRow.status == Status.RUNNING, JobRow.lease_until.is_not(None))
     return [Job(*row) for row in conn.execute(query)]
@@ -139,7 +145,11 @@ def discard(conn: Connection, job_id: int, status: Status) -> bool:
     return conn.execute(delete(JobRow).where(JobRow.id == job_id, JobRow.status == status)).rowcount == 1
 
 
-def unfinished(conn: Connection, lane: Lane = Lane.SLOW) -> pd.DataFrame:
-    """Waiting, running and failed jobs, in the queue's order. Columns: id, title, status, progress, message."""
-    query = select(JobRow.id, JobRow.title, JobRow.status, JobRow.progress, JobRow.message).where(JobRow.lane == lane)
+def unfinished(conn: Connection) -> pd.DataFrame:
+    """Slow jobs that wait, run or have failed, and quick ones that have failed and that `ask_for` will not repeat.
+
+    In the queue's order. Columns: id, title, status, progress, message.
+    """
+    shown = or_(JobRow.lane == Lane.SLOW, (JobRow.status == Status.FAILED) & (JobRow.key != JobRow.kind))
+    query = select(JobRow.id, JobRow.title, JobRow.status, JobRow.progress, JobRow.message).where(shown)
     return pd.read_sql(query.where(JobRow.status != Status.DONE).order_by(JobRow.priority, JobRow.id), conn)

@@ -85,7 +85,7 @@ def _halted_sources(farm: Farm, conn: Connection) -> list[int]:
 
 def undo_source(farm: Farm, source_id: int) -> int:
     """Remove a file of readings. Returns how many of them went."""
-    return take_back(farm, source_id, partial(_drop_if_unused, farm))
+    return take_back(farm, source_id, partial(drop_if_unused, farm))
 
 
 def undo_arrival(farm: Farm, folder: Path) -> None:
@@ -93,10 +93,10 @@ def undo_arrival(farm: Farm, folder: Path) -> None:
     with suppress(FileNotFoundError):
         if sha256 := (folder / NEW_FILE).read_text("utf-8").strip("\0"):
             with writing(farm.database) as conn:
-                _drop_if_unused(farm, conn, sha256)
+                drop_if_unused(farm, conn, sha256)
 
 
-def _drop_if_unused(farm: Farm, conn: Connection, sha256: str) -> None:
+def drop_if_unused(farm: Farm, conn: Connection, sha256: str) -> None:
     users = sources.find_sources, captures.find_captures, photos.find_photos
     if all(find(conn, sha256=sha256).empty for find in users) and not jobs.is_unfinished(conn, sha256):
         farm.remove_files(sha256)

@@ -15,18 +15,17 @@ from db.jobs import Job
 from db.models.system import Lane, Status
 from db.outages import outage
 from engine.errors import ClusterAwayError, ClusterError, PomariumError
-from engine.scan.framing import UnsettledError
 from scheduler.access.hiding import hide_secrets
 from scheduler.backups.daily import BACK_UP
 from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.disk import remove, scratch, syncing
+from scheduler.failures import dismiss_failure, give_up
 from scheduler.farm import Farm
 from scheduler.learning.asking import LEARN
 from scheduler.leftovers import free_dead_jobs, job_label, when_possible
 from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.plans.following import PLAN_SCAN, follow_records
-from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN, dismiss_failure
-from scheduler.scans.questions import keep_question
+from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN
 from scheduler.scans.weights import TRY_WEIGHTS
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 
@@ -209,11 +208,7 @@ def _remedy(job: Job) -> str:
 
 def _fail(farm: Farm, job: Job, message: str, cause: PomariumError | None = None) -> None:
     with writing(farm.database) as conn:
-        if (ours := jobs.finish(conn, job, message)) and job.kind in (COUNT_SCAN, TRACE_PHOTO):
-            if isinstance(cause, UnsettledError):
-                keep_question(farm, job.payload["sha256"], cause)
-            else:
-                farm.remove_files(job.payload["sha256"])
+        ours = give_up(farm, conn, job, message, cause)
     if ours and job.kind == COUNT_SCAN and not isinstance(cause, ClusterError):  # That one can be resumed.
         remove(farm.tiles_folder(job.payload["sha256"], "count"))
 
