@@ -44,8 +44,11 @@ def opened(path: Path) -> BinaryIO:
     """A shapefile comes with the files beside it."""
     if path.suffix.lower() != ".shp":
         return path.open("rb")
-    beside = (each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE)
-    return bundle_shapefile({each.name: each.read_bytes() for each in beside})
+    return bundle_shapefile({each.name: each.read_bytes() for each in shapefile_parts(path)})
+
+
+def shapefile_parts(path: Path) -> list[Path]:
+    return [each for each in path.parent.iterdir() if each.stem == path.stem and each.suffix.lower() in SHAPEFILE]
 
 
 def take_in(farm: Farm, file: BinaryIO, details: Details) -> Receipt:

@@ -16,7 +16,7 @@ from engine.errors import PomariumError
 from engine.names import OUTLINE_SUFFIXES, SCAN_SUFFIXES
 from scheduler.details import Details
 from scheduler.farm import Farm
-from scheduler.importing import opened, own_name, take_in
+from scheduler.importing import opened, own_name, shapefile_parts, take_in
 from scheduler.loggers.read import read_contents
 from scheduler.loggers.zones import NeedsTimezone
 from scheduler.orchard.outlines import SHAPEFILE
@@ -91,7 +91,7 @@ def _turn(path: Path) -> tuple[int, Path]:
 
 def _take(farm: Farm, inbox: Path, path: Path) -> bool:
     place, watch = path.relative_to(inbox), _watch(inbox)
-    if path.suffix.lower() in SHAPEFILE[1:] and any(each.suffix.lower() == ".shp" for each in _namesakes(path)):
+    if path.suffix.lower() in SHAPEFILE[1:] and any(each.suffix.lower() == ".shp" for each in shapefile_parts(path)):
         return False
     details, reason = Details(own_name(path.name), own_name(place.parts[0]) if place.parent.name else None), None
     try:
@@ -108,18 +108,13 @@ def _take(farm: Farm, inbox: Path, path: Path) -> bool:
             reason = f"{details.name}: it could not be read ({error!r}). The log has the details."
     if watch.has_changed(path):
         return reason is None
-    parts = [each for each in _namesakes(path) if each.suffix.lower() in SHAPEFILE]
-    for each in parts if path.suffix.lower() == ".shp" else [path]:
+    for each in shapefile_parts(path) if path.suffix.lower() == ".shp" else [path]:
         try:
             watch.follow(each, _move(each, folder / place.with_name(each.name), reason if each == path else None))
         except OSError as error:
             log.warning("%s cannot be moved out of the inbox: %s", details.name, error)
             watch.pass_over(each)
     return reason is None
-
-
-def _namesakes(path: Path) -> list[Path]:
-    return [each for each in path.parent.iterdir() if each.stem == path.stem]
 
 
 def _follow_scans(farm: Farm, inbox: Path) -> None:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from filelock import FileLock
 
@@ -50,6 +52,13 @@ def test_files_dropped_together_work_in_any_order(farm, drop, sweep, stored):
     assert sweep() == 4
     assert stored() == [("a", "par", "06-21 10:00", 5), ("b", "par", "06-21 17:00", 5)]
     assert listing(farm) == ["_done/South/b.csv", "_done/a.csv", "_done/y.csv", "_done/z.csv"]
+
+
+def test_the_folder_is_not_listed_anew_for_each_file(drop, sweep, monkeypatch):
+    inbox, listed = drop("a.csv", BLOCKS).parent, []
+    monkeypatch.setattr(Path, "iterdir", lambda self, iterdir=Path.iterdir: listed.append(self) or iterdir(self))
+
+    assert (sweep(), inbox in listed) == (1, False)
 
 
 def test_a_growing_file_waits_and_one_that_had_stalled_is_read_again(drop, sweep, stored):
