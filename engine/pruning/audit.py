@@ -25,7 +25,6 @@ class Audit:
     matched: bool  # whether the two scans could be laid over each other; if not, nothing is known
     removed_share: float  # NaN if unknown
     rule_score: float  # from 0 to 1; NaN with no plan, or none of it in view
-    limbs_after: pd.DataFrame  # as `Tree.limbs`, for the later scan's limbs on the trunk, less stubs
 
 
 def audit_tree(before: Tree, after: Tree, planned: pd.DataFrame | None = None) -> Audit:
@@ -58,8 +57,7 @@ def audit_tree(before: Tree, after: Tree, planned: pd.DataFrame | None = None) -
     live = [node for node in gone if node not in dead]
     share = removed_share(before, live, [_diameter_mm(before, node) for node in live]) if change.matched else np.nan
     score = rule_score(cuts, share) if planned is not None and change.matched else np.nan
-    limbs = after.limbs()
-    return Audit(cuts, change.matched, share, score, limbs[(limbs.order == 1) & (limbs.length_m >= 0.2)])
+    return Audit(cuts, change.matched, share, score)
 
 
 def rule_score(cuts: pd.DataFrame, share: float) -> float:

@@ -28,13 +28,18 @@ def row_directions(feet_m: Floats) -> Floats:
     return np.column_stack([np.cos(angle), np.sin(angle)])
 
 
-def plan_trees(trees: list[Tree], rules: Rules, report: Callable[[float], None] = lambda share: None) -> list[Plan]:
+def plan_trees(
+    trees: list[Tree],
+    rules: Rules,
+    report: Callable[[float], None] = lambda share: None,
+    plan_one: Callable[[Tree, Rules], Plan] = plan_tree,
+) -> list[Plan]:
     """Each plan's tree carries its neighbours' shade, before and after their cuts, so it can be planned again alone."""
     gap_m = float(np.mean(BUILDS[rules.system].row_gap_m))
     before = skies(trees, [tree.leaf_area_m2 for tree in trees], gap_m)
     plans = []
     for tree, sky in zip(trees, before, strict=True):
-        plans.append(plan_tree(replace(tree, sky=np.stack([sky, sky])), rules))
+        plans.append(plan_one(replace(tree, sky=np.stack([sky, sky])), rules))
         report(len(plans) / len(trees))
     after = skies(trees, [plan.leaf_area_m2 * ~plan.taken for plan in plans], gap_m)
     for plan, sky in zip(plans, after, strict=True):

@@ -1,13 +1,13 @@
 """From a segmented scan to its trees' skeletons."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, members
-from engine.names import Flag, Part, System
+from engine.names import OUT_OF_SEASON, Flag, Part, System
 from engine.pruning.building import bare_tree, with_leaves
 from engine.pruning.neighbours import row_directions
 from engine.pruning.skeleton import Wood, find_skeletons
@@ -63,6 +63,8 @@ def survey_scan(
                 if Flag.DORMANT not in traced["flags"][index]:
                     leaves = of_tree[tree_id][labels.part[of_tree[tree_id]] == Part.LEAF]
                     tree = with_leaves(tree, xyz_m[leaves], fruit.loc[fruit.tree_id == tree_id, XYZ].to_numpy(float))
+                if any(flag in traced["flags"][index] for flag in OUT_OF_SEASON):
+                    tree = replace(tree, fruit=np.full(len(tree.fruit), np.nan))
                 trees.append(tree)
         report(len(trees) / len(traced))
     return Survey(sorted(trees, key=lambda tree: tree.tree_id), table, fruit, labels)

@@ -35,7 +35,7 @@ class Tree:
     diameter_mm: Floats  # (L,), at the base; for the trunk, 40 cm above the soil
     loose_m: Floats  # (K - N, 3)
     leaf_area_m2: Floats  # (K,), measured in leaf and expected when dormant
-    fruit: Floats  # (K,), counted in leaf; NaN when dormant
+    fruit: Floats  # (K,), NaN when dormant, in bloom or with fruit too small to count
     sky: Floats  # (2, K, 40), the share of each ray that the neighbours let by, before and after their own plans
     around_m: Floats  # (M, 3), all the wood seen round the tree, whoever's it is
     along_row: Floats  # (2,), a unit vector; NaN for a lone tree

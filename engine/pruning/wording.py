@@ -137,6 +137,8 @@ def block_rules_text(cuts: pd.DataFrame, trees: int, rules: Rules, write: Quanti
     sentences = [f"Expect {count}. Work down this list.", WORDS["dead"][1]]
     shares = cuts.rule.value_counts(normalize=True)
     for rule in (rule for rule in WORDS if rule in shares and rule != "dead"):
+        if rule in SETTINGS and rules.values[rule] is None:  # It has been turned off since these cuts were planned.
+            continue
         limit = write(rules[rule], SETTINGS[rule].unit) if rule in SETTINGS else ""
         often = f"about {shares[rule]:.0%} of the cuts" if shares[rule] >= 0.05 else "seldom needed"
         sentences.append(f"{WORDS[rule][1].format(limit=limit)[:-1]} ({often}).")

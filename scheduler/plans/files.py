@@ -43,15 +43,18 @@ def frame_of(farm: Farm, folder: str) -> Frame:
         return Frame(file["origin"], file["to_metres"])
 
 
+def skeleton_name(folder: str, tree: Tree) -> str:
+    return f"{folder}/{tree.tree_id}.npz"
+
+
 def save_skeleton(farm: Farm, folder: str, tree: Tree) -> str:
-    with whole_file(farm.folder, kept(farm, name := f"{folder}/{tree.tree_id}.npz")) as part:
+    with whole_file(farm.folder, kept(farm, name := skeleton_name(folder, tree))) as part:
         tree.save(part)
     return name
 
 
-def skeletons_in(farm: Farm, folder: str) -> dict[str, Tree]:
-    paths = (path for path in sorted(kept(farm, folder).iterdir()) if path.stem.isdigit())
-    return {f"{folder}/{path.name}": Tree.load(path) for path in paths}
+def skeletons_in(farm: Farm, folder: str) -> list[Tree]:
+    return [Tree.load(path) for path in sorted(kept(farm, folder).iterdir()) if path.stem.isdigit()]
 
 
 def load_skeleton(farm: Farm, name: str) -> Tree:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection
 
 from db import audits, captures, jobs, plans, scores, settings
 from db.connect import writing
@@ -31,7 +30,7 @@ def follow_records(farm: Farm) -> dict[int, str]:
         scored = in_use(conn) and scores.pulse(conn)  # Learned plans read past scores.
         state = digest(plans.trained(conn), plans.pulse(conn), scored, len(list(kept(farm, "").glob("*-skeletons-*"))))
         if state == settings.all_settings(conn).get(FOLLOWED):
-            return _open_jobs(conn)
+            return jobs.open_of_kind(conn, PLAN_SCAN)
         book, told = Book(conn), {row.pop("id"): row for row in records(audits.scanned(conn).reset_index())}
     behind = {*to_trace(farm, book).capture_id, *book.stale().capture_id}
     behind |= {pair.after.capture_id for pair in uncompared(farm, book)}
@@ -49,11 +48,7 @@ def follow_records(farm: Farm) -> dict[int, str]:
         audits.replace_audits(conn, found)
         audits.tell_prunings(conn, pd.DataFrame.from_dict(news, "index"))
         settings.put(conn, FOLLOWED, f"{state}, with {len(behind)} scans to do" if behind else state)
-        return _open_jobs(conn)
-
-
-def _open_jobs(conn: Connection) -> dict[int, str]:
-    return jobs.open_of_kind(conn, PLAN_SCAN)
+        return jobs.open_of_kind(conn, PLAN_SCAN)
 
 
 def to_trace(farm: Farm, book: Book) -> pd.DataFrame:

@@ -1,11 +1,9 @@
 """The job that brings one scan's skeletons, comparisons and plans up to date, in that order."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
@@ -13,9 +11,10 @@ from db import audits, captures, plans, trees
 from db.frames import records
 from engine.orchard.parcels import Report
 from engine.pruning.audit import audit_tree
-from engine.pruning.neighbours import skies
-from engine.pruning.plan import CUT_COLUMNS, plan_tree
-from engine.simulate.systems import BUILDS
+from engine.pruning.neighbours import plan_trees
+from engine.pruning.plan import CUT_COLUMNS, Plan, plan_tree
+from engine.pruning.rules import Rules
+from engine.pruning.tree import Tree
 from scheduler.farm import Farm
 from scheduler.plans import files
 from scheduler.plans.book import Book
@@ -72,22 +71,16 @@ def _compare(farm: Farm, pair: Pair) -> dict[str, Any]:
 
 
 def _plan(farm: Farm, book: Book, folder: str, report: Report) -> Step:
-    """As `plan_trees`, but with each tree's own rules, marks and earlier prunings. Any other only casts shade."""
+    """Each tree by its own block's rules, its marks and its earlier prunings. One with no view only casts shade."""
     views = {view.skeleton: view for view in book.views.itertuples() if files.folder_of(view.skeleton) == folder}
+
+    def plan_one(tree: Tree, usual: Rules) -> Plan:
+        view = views.get(files.skeleton_name(folder, tree))
+        return plan_view(farm, view, book.inputs(view), tree).plan if view else plan_tree(tree, usual)
+
     usual = book.rules[next(iter(views.values())).block_id]
-    standing, gap_m = files.skeletons_in(farm, folder), float(np.mean(BUILDS[usual.system].row_gap_m))
-    every, made = list(standing.values()), {}
-    for (name, tree), sky in zip(standing.items(), skies(every, [x.leaf_area_m2 for x in every], gap_m), strict=True):
-        shaded = replace(tree, sky=np.stack([sky, sky]))
-        if name in views:
-            made[name] = plan_view(farm, views[name], book.inputs(views[name]), shaded).plan
-        else:
-            made[name] = plan_tree(shaded, usual)
-        report(len(made) / len(every))
-    left_m2 = [plan.leaf_area_m2 * ~plan.taken for plan in made.values()]
-    for plan, sky in zip(made.values(), skies(every, left_m2, gap_m), strict=True):
-        plan.tree.sky[1] = sky
-        files.save_skeleton(farm, folder, plan.tree)
+    planned = plan_trees(files.skeletons_in(farm, folder), usual, report, plan_one)
+    made = {files.save_skeleton(farm, folder, plan.tree): plan for plan in planned}
     results = {name: figures(made[name], book.inputs(view)) for name, view in views.items()}
 
     def store(conn: Connection) -> None:

@@ -33,7 +33,6 @@ def test_cuts_are_made_missed_or_unplanned_and_scored_by_their_sections(build):
     assert dict(zip(audit.cuts.limb_id, audit.cuts.status, strict=True)) == {2: "missed", 3: "made", 7: "unplanned"}
     assert audit.rule_score == pytest.approx(2 * 400 / (2 * 400 + 100 + 225))
     assert audit.removed_share == pytest.approx(625 / 2900)
-    assert audit.limbs_after.angle_deg.tolist() == pytest.approx([70, 76, 79, 82, *range(88, 104, 3)], abs=1.1)
 
 
 def test_with_no_plan_cuts_are_listed_and_no_one_is_scored(build):

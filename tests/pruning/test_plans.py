@@ -168,6 +168,7 @@ def test_the_crews_page_has_the_rules_that_its_trees_need(build):
     assert "over 20 mm thick, thickest first (about 50% of the cuts)" in text
     assert "Never cut the leader" in text
     assert "water sprout" not in text
+    assert "thick" not in " ".join(block_rules_text(cuts, 2, Rules.of("tall-spindle", {"too_thick": None})))
 
 
 def test_a_limb_is_found_again_by_its_base_and_direction(build):

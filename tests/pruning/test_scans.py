@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.pruning_truth import limb_errors
-from engine.names import Part, System
+from engine.names import Flag, Part, System
 from engine.orchard.segment import segment_scan
 from engine.pruning.mask import pruning_mask
 from engine.pruning.plan import plan_tree
 from engine.pruning.results import plan_scan
 from engine.pruning.rules import Rules
+from engine.pruning.survey import survey_scan
 from engine.scan.cloud import Labels, Scan
 from engine.scan.read import read_scan
 from engine.scan.write import write_labelled
@@ -73,6 +74,16 @@ def test_in_leaf_the_plan_is_unsure_and_leaves_and_fruit_go_with_their_limb(foun
     assert set(pruning.cuts.rule) <= {"water_sprout", "shades_fruit"}
     assert Part.LEAF in labels.part[mask["cut"] == 1]
     assert len(set(labels.fruit_id[mask["cut"] == 1]) - {0}) == plan.summary()["fruit_lost"] > 0
+
+
+def test_where_fruit_is_too_small_to_count_the_crop_lost_is_unknown(found):
+    early = found.trees.head(1).assign(flags=Flag.FRUITLETS), found.fruit.head(0)
+    (tree,) = survey_scan(found.scan.xyz_m, found.labels, *early, System.TALL_SPINDLE).trees
+
+    figures = plan_tree(tree, SPINDLE, {tree.first_limb_id + 1: "dead"}).summary()
+
+    assert (figures["season"], figures["cuts"] > 0) == ("summer", True)
+    assert np.isnan([figures["fruit_lost"], figures["crop_lost_share"]]).all()
 
 
 def test_a_scan_with_no_tree_gives_empty_tables(pomarium, tmp_path):
