@@ -23,7 +23,7 @@ UNCALIBRATED = "detected, uncalibrated"
 
 
 class Step(StrEnum):
-    """The parts of the Crop page."""
+    """The parts of the Forecast and thinning page."""
 
     ESTIMATE = "Estimate"
     HAND_COUNTS = "Hand counts"

@@ -16,7 +16,7 @@ from scheduler.farm import Farm
 
 
 def crop_records(farm: Farm, year: int) -> dict[str, pd.DataFrame]:
-    """The trees are chosen as the Crop page would choose them, and counted the day after the scan."""
+    """The trees are chosen as a page would choose them, and counted the day after the scan."""
     counts, harvests, to_utm = [], [], Transformer.from_crs(4326, UTM_32N, always_xy=True)
     with farm.database.connect() as conn:
         ledger = read_ledger(conn)

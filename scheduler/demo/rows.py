@@ -3,20 +3,21 @@
 import math
 from collections.abc import Callable
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from sqlalchemy import Connection
 
 from engine.crop.forecast import weight_g
+from engine.scan.labelled import LabelledScan
 from engine.scan.write import write_labelled
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Visit, simulate
 from scheduler.demo.plan import DEMO_BLOCKS, HEADING_DEG, TREE_GAP_M, UTM_32N, truth_file
 from scheduler.details import Details
+from scheduler.disk import scratch
 from scheduler.farm import Farm
 from scheduler.importing import take_in
+from scheduler.scans.intake import Receipt
 
 
 def simulate_row(farm: Farm, request: dict[str, Any], report: Callable[[float], None]) -> Callable[[Connection], None]:
@@ -38,9 +39,13 @@ def simulate_row(farm: Farm, request: dict[str, Any], report: Callable[[float], 
     trees = truth.trees.assign(east_m=truth.trees.x + origin_m[0], north_m=truth.trees.y + origin_m[1])
     (kept := truth_file(farm, request["block"], year, row)).parent.mkdir(exist_ok=True)
     trees.assign(fruit_g=trees.tree_id.map(fruit_g)).to_csv(kept)
-    with TemporaryDirectory(dir=farm.folder) as scratch:
-        path = Path(scratch) / f"simulated-{block.colour}-row-{row}-{year}.laz"
-        write_labelled(path, truth.scan, truth.labels)
-        with path.open("rb") as file:
-            take_in(farm, file, Details(path.name, request["block"], date(year, 8, 20)))
+    name = f"simulated-{block.colour}-row-{row}-{year}.laz"
+    give_scan(farm, truth, Details(name, request["block"], date(year, 8, 20)))
     return lambda conn: None
+
+
+def give_scan(farm: Farm, truth: LabelledScan, details: Details) -> Receipt:
+    with scratch(farm.folder, "simulated") as own:
+        write_labelled(path := own / details.name, truth.scan, truth.labels)
+        with path.open("rb") as file:
+            return take_in(farm, file, details)

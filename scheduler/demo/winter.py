@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,15 +14,14 @@ from engine.names import System
 from engine.orchard.sightings import plan_origin_m
 from engine.pruning.lines import points_at
 from engine.scan.labelled import XYZ
-from engine.scan.write import write_labelled
 from engine.simulate.pruned import simulate_pruned
 from engine.simulate.row import RowPlan
 from engine.simulate.truth import Simulation, Visit, simulate
 from scheduler.demo.plan import HEADING_DEG, TREE_GAP_M, UTM_32N, WINTER, WINTER_BLOCK
 from scheduler.demo.records import give
+from scheduler.demo.rows import give_scan
 from scheduler.details import Details
 from scheduler.farm import Farm
-from scheduler.importing import take_in
 from scheduler.orchard.blocks import named_block
 from scheduler.plans import files
 from scheduler.plans.giving import give_plans, mark_done
@@ -74,10 +71,7 @@ def _visit(row: int) -> Visit:
 
 
 def _import(farm: Farm, simulation: Simulation, name: str, day: date) -> None:
-    with TemporaryDirectory(dir=farm.folder) as scratch:
-        write_labelled(path := Path(scratch) / name, simulation.truth.scan, simulation.truth.labels)
-        with path.open("rb") as file:
-            receipt = take_in(farm, file, Details(name, WINTER, day))
+    receipt = give_scan(farm, simulation.truth, Details(name, WINTER, day))
     if receipt.job_id:
         see_through(farm, receipt.job_id, lambda share: None)
 

@@ -20,7 +20,9 @@ def save_evaluator(path: Path, weights: Weights, command: str) -> None:
 
 
 def load_evaluator(path: Path | None = None) -> Weights:
-    wrong = PomariumError(f"{path}: these are not the evaluator's weights. Use `pomarium train --network evaluator`.")
+    wrong = PomariumError(
+        f"{path or SHIPPED}: these are not the evaluator's weights. Use `pomarium train --network evaluator`."
+    )
     try:
         weights = load_file(path or SHIPPED)
     except (OSError, SafetensorError, TypeError) as error:
