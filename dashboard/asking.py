@@ -15,8 +15,9 @@ from db.jobs import Job
 from engine.arrays import Floats
 from engine.names import Scale, Units, Up
 from engine.scan.framing import metres_in, upright_turn
+from scheduler.failures import dismiss_failure
 from scheduler.farm import Farm
-from scheduler.scans import intake, questions
+from scheduler.scans import questions
 from scheduler.scans.questions import Question
 
 MEASURE = "measure"
@@ -66,7 +67,7 @@ def ask(farm: Farm, job: Job, more: int) -> None:
                 said = None if known.units else units, None if known.up else up
                 widgets.attempt(partial(questions.answer, farm, job.id, *said))
             if st.button("Discard this scan", key=f"{key}_discard"):
-                widgets.attempt(partial(intake.dismiss_failure, farm, job.id))
+                widgets.attempt(partial(dismiss_failure, farm, job.id))
 
 
 def _picture(question: Question, shown: Floats, key: str, *, picking: bool) -> list[int]:

@@ -12,7 +12,7 @@ import pandas as pd
 from dashboard import data
 from dashboard.wording import day_text, survey_text
 from db import audits, captures, jobs, prunings, sensors, sources, trees
-from scheduler import importing, leftovers, settings
+from scheduler import failures, importing, leftovers, settings
 from scheduler.access.acting import doing
 from scheduler.crop import facts, hand_counts
 from scheduler.farm import Farm
@@ -32,7 +32,8 @@ Answer = TypeVar("Answer")
 # Each {field} is one of the function's arguments. A name after a colon says what kind of id it is.
 WORDS: dict[Callable[..., object], str] = {
     importing.take_in: "Imported {details.name}",
-    intake.dismiss_failure: "Dismissed {job_id:job}",
+    failures.dismiss_failure: "Dismissed {job_id:job}",
+    failures.try_again: "Tried {job_id:job} again",
     intake.queue_recount: "Had all scans counted again",
     questions.answer: "Gave the units and up axis of {job_id:job}",
     moving.choose_option: "Placed {capture_id:file} by choosing a fit",

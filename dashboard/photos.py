@@ -23,12 +23,13 @@ from engine.trim.plans import PhotoPlan
 from scheduler.details import Details
 from scheduler.exporting.registry import export
 from scheduler.exporting.scope import Scope
+from scheduler.failures import can_try_again, dismiss_failure
 from scheduler.farm import Farm
 from scheduler.importing import take_in
 from scheduler.photos.intake import correct_photo, keep_branches, picture_file, remove_photo, stored_photo
 from scheduler.photos.planning import Planned, plan_stored
 from scheduler.plans.rules import in_units, set_system
-from scheduler.scans.intake import Receipt, dismiss_failure
+from scheduler.scans.intake import Receipt
 from scheduler.words import counted
 
 HOW = "Stand in the alley, with the whole tree upright and in the middle. A bare tree gives the fullest plan."
@@ -76,7 +77,9 @@ def _follow(farm: Farm, receipt: Receipt) -> None:
     if job and job.status in jobs.OPEN:
         st.progress(job.progress, f"Finding the branches in {plain(job.title)}")
         return
-    if job and job.status == Status.FAILED:
+    if job and can_try_again(farm, job):
+        st.session_state["photo_told"] = f"{job.message} The photo is kept: try it again on the System page."
+    elif job and job.status == Status.FAILED:
         st.session_state["photo_told"] = job.message
         dismiss_failure(farm, job.id)
     elif (photo := stored_photo(farm, receipt.sha256)) is not None:

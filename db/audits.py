@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, delete, insert, or_, select
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select
 
 from db.frames import among, insert_rows, read, update_rows
 from db.models.captures import CaptureRow
@@ -68,7 +68,9 @@ def tell_prunings(conn: Connection, rows: pd.DataFrame) -> None:
 def comparisons(conn: Connection, keys: list[str] | None = None) -> pd.DataFrame:
     """Indexed by key. Columns: removed_share, rule_score."""
     query = select(ComparisonRow.key, ComparisonRow.removed_share, ComparisonRow.rule_score)
-    return read(conn, query if keys is None else query.where(ComparisonRow.key.in_(keys))).set_index("key")
+    if keys is not None:  # In the statement, since a block can have more of them than a database takes parameters.
+        query = query.where(ComparisonRow.key.in_(bindparam(None, keys, expanding=True, literal_execute=True)))
+    return read(conn, query).set_index("key")
 
 
 def replace_comparisons(conn: Connection, keys: Iterable[str], rows: pd.DataFrame) -> None:

@@ -9,8 +9,9 @@ import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from dashboard import data, deeds, editing, widgets
+from dashboard import data, editing, widgets
 from dashboard.asking import ask
+from dashboard.failures import failure_buttons
 from dashboard.placement import placement
 from dashboard.units import figure
 from dashboard.wording import plain
@@ -22,7 +23,7 @@ from scheduler.demo.plan import DEMO_BLOCKS
 from scheduler.details import EARLIEST, Details, Start
 from scheduler.farm import Farm
 from scheduler.orchard.yields import View
-from scheduler.scans import intake, moving, questions
+from scheduler.scans import moving, questions
 
 COLUMNS: dict[str, Any] = {
     "name": "Scan",
@@ -99,8 +100,7 @@ def _failures(farm: Farm, asked: list[int]) -> None:
     for job in jobs[(jobs.status == Status.FAILED) & ~jobs.id.isin(asked)].itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(job.message))
-            dismiss = partial(intake.dismiss_failure, farm, job.id)
-            editing.button("Dismiss", key=f"dismiss_{job.id}", on_click=deeds.do, args=(dismiss,))
+            failure_buttons(farm, job.id)
 
 
 def _one_scan(farm: Farm, scans: pd.DataFrame) -> None:

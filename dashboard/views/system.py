@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard import data, editing, widgets
+from dashboard.failures import failure_buttons
 from dashboard.sensor_health import show_health
 from dashboard.wording import plain
 from db.connect import utc_now
@@ -13,7 +14,6 @@ from db.models.system import Status
 from scheduler.access.hiding import without_secrets
 from scheduler.clock import timed_jobs
 from scheduler.farm import Farm
-from scheduler.scans.intake import dismiss_failure
 from scheduler.scores.asking import rescore_soon
 from scheduler.settings import change_setting
 from scheduler.words import counted
@@ -47,8 +47,7 @@ def show(farm: Farm) -> None:
     for job in failed.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.error(plain(without_secrets(job.message)))
-            if editing.button("Dismiss", key=f"dismiss_{job.id}"):
-                widgets.attempt(partial(dismiss_failure, farm, job.id))
+            failure_buttons(farm, job.id)
     for message in jobs.message[jobs.status == Status.WAITING].dropna():
         st.warning(plain(message))
     if failed.empty:

@@ -20,7 +20,7 @@ from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
 from scheduler.orchard.naming import tidy_name
 from scheduler.scans.moving import place_by_name
-from scheduler.scans.questions import drop_question, has_question
+from scheduler.scans.questions import drop_question
 
 COUNT_SCAN, RECOUNT_SCAN = "count_scan", "recount_scan"
 
@@ -108,14 +108,6 @@ def stored_scan(farm: Farm, sha256: str) -> tuple[dict[str, Any], dict[str, int]
     with farm.database.connect() as conn:
         stored = captures.listed(conn, sha256)
         return (records(stored)[0], captures.blocks_seen(conn, stored.index[0])) if len(stored) else None
-
-
-def dismiss_failure(farm: Farm, job_id: int) -> None:
-    """A scan that was kept for an answer goes with it."""
-    with writing(farm.database) as conn:
-        job = jobs.find(conn, job_id)
-        if job and jobs.discard(conn, job_id, Status.FAILED) and has_question(farm, job):
-            farm.remove_files(job.payload["sha256"])
 
 
 def cancel(farm: Farm, receipt: Receipt) -> None:

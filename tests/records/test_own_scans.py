@@ -12,10 +12,11 @@ from engine.haenet.weights import SHIPPED, save_weights
 from engine.sparse.keys import first_in_each_cell
 from scheduler.details import Details
 from scheduler.exports import tree_table
+from scheduler.failures import dismiss_failure
 from scheduler.importing import take_in
 from scheduler.orchard.corrections import fix_count
 from scheduler.scans import questions
-from scheduler.scans.intake import dismiss_failure, open_recounts
+from scheduler.scans.intake import open_recounts
 from scheduler.scans.weights import following_weights, offer_weights
 from scheduler.worker import run_next
 

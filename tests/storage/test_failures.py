@@ -3,6 +3,7 @@ from datetime import date
 
 import pytest
 from PIL import Image
+from streamlit.testing.v1 import AppTest
 
 from db import jobs
 from db.models.system import Status
@@ -13,6 +14,7 @@ from scheduler.failures import can_try_again, dismiss_failure, try_again
 from scheduler.importing import take_in
 from scheduler.leftovers import clear_up
 from scheduler.worker import MOST_ATTEMPTS, run_next
+from tests.records.test_own_scans import scans_page
 from tests.records.test_queue import do
 from tests.storage.test_faults import handled_by
 
@@ -71,3 +73,16 @@ def test_a_scan_that_killed_its_workers_is_tried_again_with_its_own_day(farm, mo
 
     assert (seen, farm.given_file(receipt.sha256).read_bytes()) == (["2025-08-20"], b"LASF")
     assert do(farm, jobs.unfinished).empty
+
+
+@pytest.mark.parametrize(("button", "left"), [("again", [Status.WAITING]), ("dismiss", [])])
+def test_the_page_tries_a_kept_file_again_or_deletes_it(farm, monkeypatch, button, left):
+    receipt = upload(farm, "tree.jpg")
+    fail_with(farm, monkeypatch, MemoryError())
+
+    page = AppTest.from_function(scans_page, args=(farm,), default_timeout=60).run()
+    page.button(f"{button}_{receipt.job_id}").click().run()
+
+    assert not page.exception
+    assert [job.status for job in [do(farm, jobs.find, receipt.job_id)] if job] == left
+    assert farm.given_file(receipt.sha256).exists() == bool(left)

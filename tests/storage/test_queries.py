@@ -7,10 +7,12 @@ from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from sqlalchemy.exc import IntegrityError
 
 import db
 from benchmarks.kill_cases import STORED_FARM
+from db import audits
 from db.connect import writing
 from db.models.system import Status
 from scheduler.backups.restoring import restore
@@ -87,3 +89,10 @@ def test_both_databases_give_the_same_answers_in_the_same_order(new_farm):
 
     assert not unlike, "\n".join(f"{name}: {how}" for name, how in unlike.items())
     assert len(asked) > 120
+
+
+@pytest.mark.both
+@pytest.mark.parametrize("count", [0, 70_000])
+def test_a_large_blocks_comparisons_are_read_at_once(farm, count):
+    with farm.database.connect() as conn:
+        assert audits.comparisons(conn, [f"{key:024x}" for key in range(count)]).empty
