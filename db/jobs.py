@@ -69,6 +69,10 @@ def claim(conn: Connection, job_id: int | None = None, lane: Lane | None = None)
     return Job(*row) if row else None
 
 
+def any_open(conn: Connection, lane: Lane) -> bool:
+    return conn.scalar(select(JobRow.id).where(JobRow.status.in_(OPEN), JobRow.lane == lane).limit(1)) is not None
+
+
 def _unleased() -> ColumnElement[bool]:
     return or_(JobRow.lease_until.is_(None), JobRow.lease_until < utc_now())
 

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
 from threading import Event, Thread
 
+import psutil
+
 from db import jobs
 from db.connect import writing
 from db.jobs import Job
@@ -48,7 +50,8 @@ HANDLERS = {
 REHEARSAL = "engine.orchard.networks:rehearse"
 MOST_ATTEMPTS = 3
 PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
-POLL_S, HEARTBEAT_S = 0.25, 1.0
+POLL_S, HEARTBEAT_S = 0.1, 1.0
+NICENESS = 10  # of the slow lane, so that pages and deliveries come before a scan
 RESTART_S = 30  # how long finished work waits for a database that has gone away
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0  # between tries, while there is a cause to wait
 CLUSTER_AWAY = "the Dask cluster does not answer, has no workers, or has another version of pomarium"
@@ -151,13 +154,18 @@ def work(farm: Farm, lane: Lane) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, so that it stops us once.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     hide_secrets()
+    if lane is Lane.SLOW:
+        with suppress(psutil.AccessDenied):  # The server itself is nicer still.
+            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
     parent = multiprocessing.parent_process()
     with suppress(KeyboardInterrupt):
         _warm_up(lane)
         pause_s = FIRST_PAUSE_S
         while parent is not None and parent.is_alive():
             try:
-                busy, pause_s = run_next(farm, lane=lane), FIRST_PAUSE_S
+                with farm.database.connect() as conn:  # An idle worker takes no turn at the write lock.
+                    wanted = jobs.any_open(conn, lane)
+                busy, pause_s = wanted and run_next(farm, lane=lane), FIRST_PAUSE_S
                 time.sleep(0 if busy else POLL_S)
             except Exception as error:
                 if not (cause := outage(error.__cause__ or error) or _cause_to_wait(error)):

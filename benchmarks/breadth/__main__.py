@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.breadth.commands import time_commands
 from benchmarks.breadth.farms import SIZES, write_files
-from benchmarks.breadth.served import time_map, time_pages, time_upload, time_webhook
+from benchmarks.breadth.served import time_map, time_pages, time_uploads, time_webhook
 from benchmarks.browser import chromium, serving
 
 
@@ -28,7 +28,7 @@ def time_farm(folder: Path, size: str, seed: int, port: int, pages: bool) -> Ite
             yield from ((visit, *each) for each in time_pages(page))
         yield from (("page", *each) for each in time_map(page, address))
         yield from (("webhook", *each) for each in time_webhook(port))
-        yield "page", "upload a four-tree tile", time_upload(page, address, folder / "files" / "tile.laz")
+        yield from (("page", *each) for each in time_uploads(page, address, folder / "files" / "tile.laz"))
 
 
 def main(seed: int | None = None, port: int = 8599, keep: Path | None = None, pages: bool = True) -> None:

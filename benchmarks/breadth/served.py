@@ -1,6 +1,7 @@
 """The pages in Chromium, an upload and the webhook, on a running server."""
 
 import os
+import secrets
 import time
 from collections.abc import Iterator
 from http.client import HTTPConnection
@@ -26,19 +27,33 @@ ANSWERED = """async control => {
     watch.disconnect();
     return (changed - start) / 1000;
 }"""
-# From the click until the scan is the one shown, and its "Show on the map" has opened the map.
-UPLOADED = """async ([button, name]) => {
-    const start = performance.now(), all = tag => [...document.querySelectorAll(tag)];
+UNTIL = """const start = performance.now(), all = tag => [...document.querySelectorAll(tag)];
+    const shows = text => document.body.textContent.includes(text), since = () => (performance.now() - start) / 1000;
+    const press = async (tag, text) => (await until(() => all(tag).find(each => each.innerText.includes(text)))).click();
     const until = async find => {
-        while (!find() && performance.now() - start < 60000) await new Promise(next => setTimeout(next, 10));
+        while (!find()) {
+            if (since() > 60) throw new Error(`It never came: ${find}`);
+            await new Promise(next => setTimeout(next, 25));
+        }
         return find();
-    };
-    button.click();
+    };"""
+# Stay until the Scans page shows the scan in 3D, and then press "Show on the map".
+BY_THE_SCAN = f"""async ([name, _]) => {{ {UNTIL}
+    await press("button", "Count the fruit");
     await until(() => all("input[type=text], input[role=combobox]").some(each => each.value.includes(name)));
-    (await until(() => all("button").find(each => each.textContent.includes("Show on the map")))).click();
-    await until(() => document.body.textContent.includes("Tap a tree to open it"));
-    return (performance.now() - start) / 1000;
-}"""
+    await press("button", "Show on the map");
+    await until(() => shows("Tap a tree to open it"));
+    return since();
+}}"""
+# Go to the map at once, and wait there until its total changes.
+BY_THE_MENU = f"""async ([_, total]) => {{ {UNTIL}
+    await press("button", "Count the fruit");
+    await until(() => shows("Working on"));
+    await press("[data-testid=stTopNavSection]", "Crop");
+    await press("[role=menuitem]", "Yield map");
+    await until(() => shows("Tap a tree to open it") && all("[data-testid=stMetricValue]")[0].textContent != total);
+    return since();
+}}"""
 
 
 def time_pages(page: Page) -> Iterator[tuple[str, float]]:
@@ -66,14 +81,18 @@ def _answered(page: Page, control: object) -> float:
     return seconds
 
 
-def time_upload(page: Page, address: str, scan: Path) -> float:
-    """From the press of the button until the map shows the scan's trees."""
-    page.goto(f"{address}/scans")
-    page.locator("input[type=file]").set_input_files(scan)
-    page.get_by_test_id("stFileChipDeleteBtn").wait_for()
-    time.sleep(3)
-    button = page.get_by_role("button", name="Count the fruit").element_handle()
-    return float(page.evaluate(UPLOADED, [button, scan.name]))
+def time_uploads(page: Page, address: str, tile: Path) -> Iterator[tuple[str, float]]:
+    """From the press of the button until the map shows the scan's trees, by each of two ways."""
+    for way, script in {"the menu": BY_THE_MENU, "its 3D view": BY_THE_SCAN}.items():
+        page.goto(address)
+        total, name = page.get_by_test_id("stMetricValue").first.text_content(), f"{secrets.token_hex(4)}.laz"
+        page.goto(f"{address}/scans")
+        content = tile.read_bytes() + name.encode()  # The same file twice would not be counted again.
+        page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "", "buffer": content})
+        page.get_by_role("combobox", name="Block").fill(name)
+        page.keyboard.press("Enter")
+        time.sleep(6)  # Without a GPU, the browser is still drawing the last scan.
+        yield f"from uploading a four-tree tile to the map, by {way}", float(page.evaluate(script, [name, total]))
 
 
 def time_webhook(port: int) -> Iterator[tuple[str, float]]:

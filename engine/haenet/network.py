@@ -130,11 +130,12 @@ class HaeNet(nn.Module):
         decoder = cast(Decoder, self.decoders[which])
         own_signals: list[Tensor] = []
         for depth, stage in reversed(list(enumerate(stages))):
-            x = decoder.ups[depth](x, stage.up)
-            skip = stage.skip
+            x, skip = decoder.ups[depth](x, stage.up), stage.skip
             if isinstance(skip, Skip):
                 skip = self.gates[depth](skip, signals[depth] if signals else x, which)
-            x = decoder.blocks[depth](torch.cat([x, skip], dim=1), stage.around)
+            x = torch.cat([x, skip], dim=1)
+            del skip  # The block's work is the peak of the network's memory.
+            x = decoder.blocks[depth](x, stage.around)
             own_signals.insert(0, x)
         return decoder.head(x), own_signals
 

@@ -6,9 +6,9 @@ from scipy.spatial import KDTree
 
 from engine.arrays import Floats, Ints, group_means
 from engine.names import CANOPY, Part
-from engine.orchard.clusters import nearest
 from engine.orchard.crowns import WIDEST_CROWN_M
 from engine.orchard.headings import along_and_across, headings
+from engine.orchard.nearest import nearest
 from engine.scan.thinning import cells_of
 
 CANOPY_PARTS = (Part.LEAF, Part.FRUIT, Part.BRANCH)

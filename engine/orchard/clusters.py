@@ -5,7 +5,8 @@ import pandas as pd
 from hdbscan import HDBSCAN
 from scipy.spatial import KDTree
 
-from engine.arrays import Floats, Ints, group_means
+from engine.arrays import Floats, group_means
+from engine.orchard.nearest import nearest
 from engine.sparse.keys import cell_keys
 
 LEAST_VOTES = 4
@@ -35,15 +36,9 @@ def settle(centres_m: Floats, votes_m: Floats, apart_m: float) -> Floats:
     return centres_m
 
 
-def nearest(points_m: Floats, centres_m: Floats, reach_m: float) -> Ints:
-    """The row of each point's nearest centre, or -1 if none is within reach."""
-    distance_m, row = KDTree(centres_m, leafsize=4).query(points_m, distance_upper_bound=reach_m, workers=-1)
-    return np.where(np.isfinite(distance_m), row, -1)
-
-
 def _merged(votes_m: Floats, cell_m: float) -> Floats:
     """A few votes of each cell, more where more fell, so that density still shows."""
-    keys = cell_keys(np.pad(votes_m, ((0, 0), (0, 3 - votes_m.shape[1]))), cell_m)
+    keys = cell_keys(votes_m, cell_m)
     rank = pd.Series(keys).groupby(keys).cumcount().to_numpy()
     return votes_m[np.isin(rank, (0, 2, 5, 9))].astype(np.float64)
 

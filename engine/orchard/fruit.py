@@ -8,10 +8,11 @@ from scipy.spatial import KDTree
 from engine.arrays import Floats, Ints, group_means
 from engine.haenet.prediction import Votes
 from engine.names import Part
-from engine.orchard.clusters import cluster, nearest, settle
+from engine.orchard.clusters import cluster, settle
 from engine.orchard.cues import cues_of_votes
 from engine.orchard.ground import Ground
 from engine.orchard.judge import Source, load_judge
+from engine.orchard.nearest import nearest
 from engine.orchard.spheres import fit_spheres
 from engine.scan.spacing import patches
 from engine.sparse.keys import first_in_each_cell

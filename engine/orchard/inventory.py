@@ -14,8 +14,8 @@ from engine.dfsnet.predict import Ballot, SparsePrediction, predict
 from engine.dfsnet.weights import SparseModel
 from engine.names import Flag, Part, Spot
 from engine.orchard.canopies import measure_canopies
-from engine.orchard.clusters import nearest
 from engine.orchard.ground import Ground
+from engine.orchard.nearest import nearest
 from engine.orchard.obstacles import find_obstacles
 from engine.orchard.peaks import find_peaks, sums_within
 from engine.orchard.planting import choose_trees
@@ -120,7 +120,7 @@ def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction)
     gaps_m = _open(gaps_m, place_m, xyz_m[part == Part.LEAF])
     on_tree = np.isin(part, TREE_PARTS) | (ballot.trunk_chance > LEADER_CHANCE)
     trees = _measure(xyz_m[on_tree], part[on_tree], ballot.only(on_tree), place_m, ground)
-    z_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[nearest(gaps_m, place_m, np.inf)]))
+    z_m = pd.Series(ground.height_m(gaps_m)).fillna(pd.Series(trees.z.to_numpy()[KDTree(place_m).query(gaps_m)[1]]))
     gaps = pd.DataFrame(gaps_m, columns=["x", "y"]).assign(kind=str(Spot.GAP), z=z_m)
     spots = pd.concat([find_obstacles(xyz_m, part, ground, place_m), gaps], ignore_index=True)
     for table in (trees, spots):

@@ -1,6 +1,7 @@
 """From a scan to its trees and fruit."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +21,7 @@ from engine.orchard.fruit import Crop, choose_fruit, find_candidates
 from engine.orchard.ground import Ground
 from engine.orchard.looking import look_at_tiles
 from engine.orchard.measures import measure_trees
-from engine.orchard.trees import Stand, find_trees
+from engine.orchard.trees import Stand, find_trees, find_trunks
 from engine.scan.arriving import Arriving, SurpriseError
 from engine.scan.cloud import Labels, Scan
 from engine.scan.sizes import TILE_POINTS
@@ -119,14 +120,18 @@ def segment_scan(
 
 def interpret(scan: Scan, model: Model, prediction: Prediction, seeds_m: Floats) -> Segmentation:
     """From the network's parts and votes, and rough centres of fruit."""
-    prediction, candidates = second_look(scan, prediction) or (prediction, find_candidates(prediction.votes, seeds_m))
-    sample_m, sample_part = scan.xyz_m[prediction.sample], prediction.part[prediction.sample]
-    on_ground = sample_part == Part.GROUND
-    ground = Ground(sample_m[on_ground])
-    crop = choose_fruit(candidates, prediction.votes, ground)
-    stand = find_trees(prediction.votes, crop, ground, sample_m, sample_part)
-    trees = measure_trees(scan, prediction, stand, crop, ground)
-    trees = trees.join(measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
+    prediction, pictured = second_look(scan, prediction) or (prediction, None)
+    votes = prediction.votes
+    with ThreadPoolExecutor(1) as beside:  # NumPy and SciPy release the GIL.
+        candidates = beside.submit(lambda: pictured or find_candidates(votes, seeds_m))
+        sample_m, sample_part = scan.xyz_m.take(prediction.sample, axis=0), prediction.part[prediction.sample]
+        on_ground = sample_part == Part.GROUND
+        ground = Ground(sample_m[on_ground])
+        trunks_m = find_trunks(votes, ground, sample_m[sample_part == Part.POLE])
+        crop = choose_fruit(candidates.result(), votes, ground)
+        stand = find_trees(votes, trunks_m, crop, ground, sample_m, sample_part)
+        canopies = beside.submit(lambda: measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
+        trees = measure_trees(scan, prediction, stand, crop, ground).join(canopies.result())
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     fruit = countable_fruit(trees, fruit_table(crop, stand), too_sparse)
     return Segmentation(scan, model, trees, fruit, too_sparse, prediction, stand, crop, ground)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from engine.arrays import Bools, Floats, Ints
 from engine.dfsnet.weights import SparseModel
-from engine.orchard.clusters import nearest
 from engine.orchard.inventory import Census, Inventory
+from engine.orchard.nearest import nearest
 from engine.orchard.parcels import Parcel
 from engine.orchard.segment import Counts, countable_fruit, fruit_table
 from engine.orchard.trees import CLOSEST_TREES_M

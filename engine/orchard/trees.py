@@ -8,10 +8,11 @@ from scipy.spatial import KDTree
 from engine.arrays import Bools, Floats, Ints, members
 from engine.haenet.prediction import SAMPLE_STEP, Votes
 from engine.names import Part
-from engine.orchard.clusters import cluster, find_centres, nearest, settle
+from engine.orchard.clusters import cluster, find_centres, settle
 from engine.orchard.crowns import CROWN_PARTS, Crowns
 from engine.orchard.fruit import Crop
 from engine.orchard.ground import Ground
+from engine.orchard.nearest import nearest
 from engine.orchard.trunks import SLICE_M, is_foot_of_post
 
 CLOSEST_TREES_M = 0.28  # walls are planted as close as 0.45 m
@@ -33,9 +34,8 @@ class Stand:
     of_fruit: Ints  # (F,); -1 where no tree can own the fruit
 
 
-def find_trees(votes: Votes, crop: Crop, ground: Ground, sample_m: Floats, sample_part: Ints) -> Stand:
+def find_trees(votes: Votes, trunk_m: Floats, crop: Crop, ground: Ground, sample_m: Floats, sample_part: Ints) -> Stand:
     rows = np.flatnonzero(votes.part == Part.TRUNK)
-    trunk_m = _trunk_places(votes, rows, ground, sample_m[sample_part == Part.POLE])
     place_m = np.vstack([trunk_m, _hidden_places(crop, trunk_m, ground)])
     order = np.argsort(place_m[:, np.ptp(place_m, axis=0).argmax()]) if len(place_m) else np.zeros(0, int)
     place_m, has_trunk = place_m[order], order < len(trunk_m)
@@ -51,9 +51,9 @@ def find_trees(votes: Votes, crop: Crop, ground: Ground, sample_m: Floats, sampl
     return Stand(place_m, has_trunk, crowns, of_vote, crowns.owners(crop.centre_m))
 
 
-def _trunk_places(votes: Votes, rows: Ints, ground: Ground, pole_m: Floats) -> Floats:
+def find_trunks(votes: Votes, ground: Ground, pole_m: Floats) -> Floats:
     """Where the clusters of trunk votes stand, less those that are a post, a steep limb or part of another's leader."""
-    rows = rows[votes.chance[rows] > 0.6]
+    rows = np.flatnonzero((votes.part == Part.TRUNK) & (votes.chance > 0.6))
     some = rows[::5]
     feet = some[votes.xyz_m[some, 2] < ground.height_m(votes.xyz_m[some, :2]) + FOOT_M]
     # Feet are clustered apart as well, since a cordon's votes can run on into one long cluster.

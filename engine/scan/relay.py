@@ -7,8 +7,11 @@ from pathlib import Path
 
 import laspy
 import numpy as np
+from laspy import DecompressionSelection as Layers
 
 from engine.scan.cloud import Frame
+
+XYZ_RGB = Layers.base() | Layers.Z | Layers.RGB  # LAZ 1.4 packs each field apart, so the rest can be left packed.
 
 
 def relay_blocks(path: Path, blocks: list[slice], frame: Frame, colour_bits: int, out: socket.socket) -> None:
@@ -17,7 +20,7 @@ def relay_blocks(path: Path, blocks: list[slice], frame: Frame, colour_bits: int
     The receiver then reads the file the plain way, which copes with it or names the cause.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with out, suppress(Exception), laspy.open(path) as reader:
+    with out, suppress(Exception), laspy.open(path, decompression_selection=XYZ_RGB) as reader:
         for block in blocks:
             reader.seek(block.start)
             points = reader.read_points(block.stop - block.start)

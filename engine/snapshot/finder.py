@@ -13,7 +13,7 @@ from torch.nn.functional import interpolate
 
 from engine.arrays import Bytes, Floats, Ints, group_means
 from engine.haenet.weights import SHIPPED, read_weights
-from engine.orchard.clusters import nearest
+from engine.orchard.nearest import nearest
 from engine.snapshot.network import MULTIPLE, STRIDE, Architecture, Maps, SnapshotNet, features
 from engine.snapshot.picture import Lens, Picture, develop
 

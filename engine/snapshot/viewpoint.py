@@ -10,6 +10,7 @@ PROBES = 500  # points whose neighbours are looked at
 NEIGHBOURS = 48
 TOUCHING, CLOSE, NEARBY = 0.4, 0.65, 2.0  # gaps between pixels; two rays that touch are one
 MOST_HIDDEN = 0.3  # One view scores under 0.1, or up to 0.25 once thinned on a grid; merged views score about 0.8.
+HOPELESS = 0.72  # After the first, rough search, one view scores under 0.6 and merged views about 0.8 or more.
 TRIED_RANGES_M = (1.3, 2.6)
 
 
@@ -26,9 +27,11 @@ def find_viewpoint(xyz_m: Floats) -> Floats | None:
     directions = unit(np.column_stack([np.cos(bearing), np.sin(bearing), rise]))
     tried_m = np.median(xyz_m[probes], axis=0) + np.vstack([range_m * directions for range_m in TRIED_RANGES_M])
     place_m = min(tried_m, key=pairs.hidden)
-    for stride_m in (0.3, 0.15, 0.04):
+    for stride_m, most in ((0.3, HOPELESS), (0.15, np.inf), (0.04, np.inf)):
         options = {"initial_simplex": place_m + stride_m * np.eye(4, 3), "xatol": stride_m / 20, "maxfev": 80}
         place_m = minimize(pairs.hidden, place_m, method="Nelder-Mead", options=options).x
+        if pairs.hidden(place_m) > most:
+            return None
         angle, near = _neighbours(unit(xyz_m - place_m), probes)
         range_m = np.linalg.norm(xyz_m[probes] - place_m, axis=1, keepdims=True)
         pairs = _Pairs(xyz_m, probes, near, range_m * np.median(angle[:, -1]) * np.sqrt(np.pi / NEIGHBOURS))

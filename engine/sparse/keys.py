@@ -16,13 +16,13 @@ PLACES = np.array([1 << 2 * BITS, 1 << BITS, 1])
 MIDDLE = 1 << BITS - 1  # added to each cell number, so negative cells and their neighbours have keys too
 
 
-def pack(x: Cells, y: Cells, z: Cells) -> Cells:
+def pack(x: Cells, y: Cells, z: Cells | int = 0) -> Cells:
     """Keys from int64 cell numbers, as arrays or tensors. Cells must lie within a million of the origin."""
     return (x << 2 * BITS) + (y << BITS) + z + int(MIDDLE * PLACES.sum())
 
 
 def cell_keys(xyz_m: Floats, cell_m: float) -> Ints:
-    """The key of each point's cell."""
+    """The key of each (N, 2 or 3) point's cell."""
     return pack(*np.floor(xyz_m * xyz_m.dtype.type(1 / cell_m)).astype(np.int64).T)
 
 

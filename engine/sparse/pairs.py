@@ -26,8 +26,7 @@ class Pairs(NamedTuple):
 
 def find_pairs(source_keys: Ints, target_keys: Ints, steps: Ints) -> Pairs:
     blocks = -(-len(target_keys) // BLOCK)
-    # Room for a full grid. Pages that are never written take no memory.
-    room = len(steps) * (min(len(source_keys), len(target_keys)) + ROWS * blocks) + 1
+    room = len(steps) * (min(len(source_keys), len(target_keys)) + ROWS * blocks) + 1  # for a full grid
     pairs = Pairs(np.empty(room, np.int32), np.empty(room, np.int16), np.zeros(blocks * len(steps) + 1, np.int64))
     # An offset just above the last in z starts from where that one ended, and needs no cursor of its own.
     rise = np.diff(steps, prepend=steps[0])
@@ -35,6 +34,8 @@ def find_pairs(source_keys: Ints, target_keys: Ints, steps: Ints) -> Pairs:
     _merge(
         np.append(source_keys, [PAST_THE_END] * (LOOK_AHEAD + 1)), target_keys, steps, rise, steps[rise == 0], *pairs
     )
+    for rows in (pairs.source, pairs.target):
+        rows.resize(pairs.starts[-1], refcheck=False)  # In place, so that the rest is given back.
     return pairs
 
 

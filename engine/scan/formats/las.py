@@ -6,10 +6,12 @@ from pathlib import Path
 
 import laspy
 import numpy as np
+from laspy import DecompressionSelection as Layers
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from engine.scan.formats.raw import CHUNK_POINTS, COLOURS, RawCloud, check_room, check_size, check_whole, matching
+from engine.scan.relay import XYZ_RGB
 
 ACROSS_KEY, UP_KEY = 3076, 4099  # GeoTIFF's ProjLinearUnitsGeoKey and VerticalUnitsGeoKey
 UNIT_CODES_M = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937}
@@ -17,7 +19,7 @@ RECORD_BYTES = 54  # the least that a variable-length record takes
 
 
 def read_las(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
-    with open_las(path) as reader:
+    with open_las(path, all_fields=bool(fields)) as reader:
         header = reader.header
         count = header.point_count
         if not header.are_points_compressed:
@@ -35,14 +37,14 @@ def read_las(path: Path, fields: tuple[str, ...]) -> Iterator[RawCloud]:
         check_whole(path, done, count)
 
 
-def open_las(path: Path, backend: laspy.LazBackend | None = None) -> laspy.LasReader:
+def open_las(path: Path, backend: laspy.LazBackend | None = None, *, all_fields: bool = False) -> laspy.LasReader:
     """laspy would read as many records as the header claims, long past the file's end."""
     with path.open("rb") as file:
         head = file.read(247).ljust(247, b"\0")
     records = struct.unpack_from("<I", head, 100)[0] + struct.unpack_from("<I", head, 243)[0] * (head[25] >= 4)
     if head.startswith(b"LASF") and records * RECORD_BYTES > path.stat().st_size:
         raise ValueError(f"its header claims {records:,} records")
-    return laspy.open(path, laz_backend=backend)
+    return laspy.open(path, laz_backend=backend, decompression_selection=Layers.all() if all_fields else XYZ_RGB)
 
 
 def las_crs(header: laspy.LasHeader) -> CRS | None:
