@@ -5,28 +5,30 @@ Tables are read from the database and not from the models, since a backup may be
 
 import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import date, datetime
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, MetaData, Table, column, func, inspect, literal, select, table, text
 from sqlalchemy.schema import AddConstraint, DropConstraint
 
+from db.bulk import insert_cells, target_of
 from db.connect import is_sqlite
 
 Rows = Sequence[Sequence[Any]]
 ROWS, ROWS_WITH_BYTES = 2000, 20  # held at once
 NO_RECORDS = {"jobs", "settings"}  # A server that was only started has these.
 SEQUENCES = table("sqlite_sequence", column("name"), column("seq"))
-TO_TEXT: dict[type, Callable[[Any], str]] = {
-    bytes: lambda value: base64.b64encode(value).decode(),
-    date: date.isoformat,
-    datetime: lambda value: value.isoformat(" ", "microseconds"),
-}
-FROM_TEXT: dict[type, Callable[[Any], Any]] = {
+Ways = dict[type, Callable[[Any], Any]]
+AS_TEXT = bytes, date, datetime
+# From and to what either driver has: SQLite's knows days only as text, and truth only as numbers.
+TO_JSON: Ways = {bytes: lambda value: base64.b64encode(value).decode(), date: str, datetime: str, bool: bool}
+FROM_JSON: Ways = {
     bytes: lambda value: base64.b64decode(value, validate=True),
     date: lambda value: date.fromisoformat(value).isoformat(),
-    datetime: lambda value: TO_TEXT[datetime](datetime.fromisoformat(value)),  # as SQLAlchemy spells it for SQLite
+    datetime: lambda value: datetime.fromisoformat(value).isoformat(" ", "microseconds"),  # as SQLAlchemy spells it
+    bool: int,
 }
 
 
@@ -43,46 +45,56 @@ def holds_records(conn: Connection, tables: Iterable[Table]) -> bool:
 
 
 def dump(conn: Connection, source: Table) -> Iterator[Rows]:
-    kinds = [each.type.python_type for each in source.c]
-    query = select(source).order_by(*source.primary_key)
-    with conn.execute(query.execution_options(yield_per=ROWS_WITH_BYTES if bytes in kinds else ROWS)) as result:
-        for rows in result.partitions():
-            yield _converted(list(zip(*rows, strict=True)), kinds, TO_TEXT)
+    kinds, driver = [each.type.python_type for each in source.c], conn.connection
+    with closing(driver.cursor() if is_sqlite(conn) else driver.cursor("dump")) as cursor:  # A named one streams.
+        cursor.execute(str(select(source).order_by(*source.primary_key).compile(conn)))
+        while rows := cursor.fetchmany(ROWS_WITH_BYTES if bytes in kinds else ROWS):
+            if not TO_JSON.keys().isdisjoint(kinds):
+                _convert(cells := list(chain.from_iterable(rows)), kinds, TO_JSON)
+                rows = list(_in_rows(cells, len(kinds)))
+            yield rows
 
 
-def load(conn: Connection, target: Table, names: Sequence[str], parts: Iterable[Rows]) -> int:
+def load(conn: Connection, target: Table, names: list[str], parts: Iterable[Rows]) -> int:
     """Returns the number of rows. ValueError if they do not fit the table."""
     if sorted(names) != sorted(target.c.keys()):
         raise ValueError(f"{target.name} has other columns")
-    quote, kinds, count = conn.dialect.identifier_preparer.quote, [target.c[x].type.python_type for x in names], 0
-    into = f"{quote(target.name)} ({', '.join(map(quote, names))})"
-    for part in parts:
-        columns = [_of_kind(kind, cells) for kind, cells in zip(kinds, zip(*part, strict=True), strict=True)]
-        rows, count = _converted(columns, kinds, FROM_TEXT), count + len(part)
+    kinds, width, count = [target.c[name].type.python_type for name in names], len(names), 0
+    for rows in parts:
+        if set(map(len, rows)) != {width}:
+            raise ValueError(f"a row of {target.name} has other columns")
+        cells, count = list(chain.from_iterable(rows)), count + len(rows)
+        for at, kind in enumerate(kinds):
+            cells[at::width] = _of_kind(kind, cells[at::width])
+        _convert(cells, kinds, FROM_JSON)
         if is_sqlite(conn):
-            conn.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(names))})", rows)
+            insert_cells(conn, target.name, names, cells)
         else:
-            with conn.connection.cursor().copy(f"COPY {into} FROM STDIN") as copy:
-                for row in rows:
+            with conn.connection.cursor().copy(f"COPY {target_of(conn, target.name, names)} FROM STDIN") as copy:
+                for row in _in_rows(cells, width):
                     copy.write_row(row)
     return count
 
 
-def _of_kind(kind: type, cells: Sequence[Any]) -> Sequence[Any]:
+def _of_kind(kind: type, cells: list[Any]) -> list[Any]:
     """SQLite would take anything. It also keeps a fraction among whole numbers, which PostgreSQL rounds."""
-    if not (others := set(map(type, cells)) - {type(None), str if kind in TO_TEXT else kind}):
+    if not (others := set(map(type, cells)) - {type(None), str if kind in AS_TEXT else kind}):
         return cells
     if kind is int and others == {float}:
         return [None if cell is None else round(cell) for cell in cells]
     raise ValueError(f"a column of {kind.__name__} holds another kind of value")
 
 
-def _converted(columns: Rows, kinds: list[type], ways: dict[type, Callable[[Any], Any]]) -> list[tuple[Any, ...]]:
-    changed = (
-        [None if cell is None else ways[kind](cell) for cell in cells] if kind in ways else cells
-        for kind, cells in zip(kinds, columns, strict=True)
-    )
-    return list(zip(*changed, strict=True))
+def _convert(cells: list[Any], kinds: list[type], ways: Ways) -> None:
+    """In place, and each distinct value once. `cells` runs row after row."""
+    for at, kind in enumerate(kinds):
+        if kind in ways:
+            own = cells[at :: len(kinds)]
+            cells[at :: len(kinds)] = map({cell: ways[kind](cell) for cell in set(own) - {None}}.get, own)
+
+
+def _in_rows(cells: list[Any], width: int) -> Iterator[tuple[Any, ...]]:
+    return zip(*[iter(cells)] * width, strict=True)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sqlalchemy import Boolean, Connection, Float, Integer, Select, String, bindparam, insert, update
+from sqlalchemy import Boolean, Connection, Float, Integer, Select, String, bindparam, update
 
+from db.bulk import insert_cells
 from db.models.base import Base
 from db.models.types import Text
 
@@ -41,17 +42,26 @@ def _typed(conn: Connection, column: Any, values: NDArray[Any]) -> Any:
             return np.array(values, kind.lower())
 
 
+def python_values(column: pd.Series) -> list[Any]:
+    """With None for what is unknown."""
+    return column.to_numpy(object, na_value=None).tolist()
+
+
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """With NULL for what is unknown."""
-    columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in table.items()]
-    names = table.columns.tolist()
+    names, columns = table.columns.tolist(), [python_values(column) for _, column in table.items()]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def insert_rows(conn: Connection, model: type[Base], rows: pd.DataFrame) -> None:
-    """Columns that the table lacks are left out."""
-    if len(rows):
-        conn.execute(insert(model), records(rows.filter(model.__table__.columns.keys())))
+    """Columns that the table lacks are left out. Those that the rows lack get their defaults."""
+    columns: list[Any] = [each for each in model.__table__.columns if each.name in rows or each.default]
+    cells: list[Any] = [None] * (len(rows) * len(columns))
+    for at, column in enumerate(columns if len(rows) else []):
+        values = python_values(rows[column.name]) if column.name in rows else [column.default.arg] * len(rows)
+        convert = column.type.dialect_impl(conn.dialect).bind_processor(conn.dialect)
+        cells[at :: len(columns)] = map(convert, values) if convert else values
+    if cells:
+        insert_cells(conn, model.__tablename__, [column.name for column in columns], cells)
 
 
 def update_rows(conn: Connection, model: type[Base], rows: pd.DataFrame) -> None:

@@ -1,7 +1,7 @@
 """Queries on readings. Whatever changes a channel's readings also notes an arrival, for re-scoring."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,21 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
+from db.bulk import insert_cells
 from db.connect import is_sqlite
 from db.frames import among, read
 from db.models.sensors import ArrivalRow, ChannelRow, ReadingRow
 
 # These go straight to the driver, which is three times as quick. PostgreSQL takes a whole run in one statement.
-ADD = {
-    "sqlite": "INSERT INTO readings (channel_id, time_s, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-    "postgresql": "INSERT INTO readings (channel_id, time_s, value) "
-    "SELECT %s, * FROM unnest(%s::bigint[], %s::float8[]) ON CONFLICT DO NOTHING",
-}
-REMOVE = {
-    "sqlite": "DELETE FROM readings WHERE channel_id = ? AND time_s = ? AND value = ?",
-    "postgresql": "DELETE FROM readings WHERE channel_id = %s "
-    "AND (time_s, value) IN (SELECT * FROM unnest(%s::bigint[], %s::float8[]))",
-}
+COLUMNS, UNLESS_KNOWN = ["channel_id", "time_s", "value"], "ON CONFLICT DO NOTHING"
+UNNESTED = "* FROM unnest(%s::bigint[], %s::float8[])"
+ADD_RUN = f"INSERT INTO readings (channel_id, time_s, value) SELECT %s, {UNNESTED} {UNLESS_KNOWN}"
+REMOVE_RUN = f"DELETE FROM readings WHERE channel_id = %s AND (time_s, value) IN (SELECT {UNNESTED})"
+REMOVE_ONE = "DELETE FROM readings WHERE channel_id = ? AND time_s = ? AND value = ?"
 
 
 class Run(NamedTuple):
@@ -43,22 +39,28 @@ class Change(NamedTuple):
 
 def add(conn: Connection, run: Run) -> int:
     """Returns how many were new. Follow it with `note_changes`."""
-    return _for_each(conn, ADD, run)
+    if is_sqlite(conn):
+        return insert_cells(conn, "readings", COLUMNS, _as_rows(run).ravel().tolist(), UNLESS_KNOWN)
+    return _at_once(conn, ADD_RUN, run)
 
 
 def remove(conn: Connection, run: Run) -> int:
     """Returns how many there were. Follow it with `note_changes`."""
-    return _for_each(conn, REMOVE, run)
-
-
-def _for_each(conn: Connection, statements: dict[str, str], run: Run) -> int:
-    if not len(run.time_s):
-        return 0
-    channel_id, cells = int(run.channel_id), (run.time_s.tolist(), (run.value + 0.0).tolist())  # -0 is 0
     if is_sqlite(conn):
-        return conn.exec_driver_sql(statements["sqlite"], list(zip(repeat(channel_id), *cells))).rowcount
-    arrays = (f"{{{','.join(map(repr, each))}}}" for each in cells)
-    return conn.exec_driver_sql(statements["postgresql"], (channel_id, *arrays)).rowcount
+        return len(run.time_s) and conn.exec_driver_sql(REMOVE_ONE, list(map(tuple, _as_rows(run).tolist()))).rowcount
+    return _at_once(conn, REMOVE_RUN, run)
+
+
+def _as_rows(run: Run) -> NDArray[np.object_]:
+    """(readings, COLUMNS), in Python's own numbers."""
+    rows = np.empty((len(run.time_s), len(COLUMNS)), object)
+    rows[:, 0], rows[:, 1], rows[:, 2] = int(run.channel_id), run.time_s, run.value + 0.0  # -0 is 0
+    return rows
+
+
+def _at_once(conn: Connection, statement: str, run: Run) -> int:
+    arrays = (f"{{{','.join(map(repr, each))}}}" for each in _as_rows(run).T[1:])
+    return len(run.time_s) and conn.exec_driver_sql(statement, (int(run.channel_id), *arrays)).rowcount
 
 
 def note_changes(conn: Connection, changes: Iterable[Change]) -> None:

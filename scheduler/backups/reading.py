@@ -3,17 +3,19 @@
 import json
 import zlib
 from collections.abc import Callable, Iterator
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from pydantic_core import from_json
 from sqlalchemy import Connection
 
 from db import dumping
 from db.migrating import upgrade
 from scheduler.backups import contents
 from scheduler.backups.contents import GIVEN, PLAIN, STORED, Manifest, SavedFile
-from scheduler.backups.saving import copy_hashing, sha256_of
+from scheduler.backups.saving import CHUNK, copy_hashing, sha256_of
 from scheduler.disk import link_or_copy, sync
 
 # RuntimeError is for encryption, and for JSON that is nested without end.
@@ -69,9 +71,10 @@ def load_tables(conn: Connection, archive: ZipFile, manifest: Manifest, report: 
 
     def parts(name: str) -> Iterator[dumping.Rows]:
         nonlocal done
-        with archive.open(contents.table_member(name)) as member:
+        packed: Any = archive.open(contents.table_member(name))
+        with BufferedReader(packed, CHUNK) as member:  # Its own `readline` takes three times as long.
             while line := member.readline(contents.LONGEST_LINE):
-                yield (rows := _checked(name, manifest.tables[name].columns, json.loads(line)))
+                yield (rows := _checked(name, manifest.tables[name].columns, from_json(line)))
                 report((done := done + len(rows)) / max(total, done, 1))
 
     with dumping.loading(conn, tables):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
@@ -12,6 +13,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo, is_zipfile
 
 from filelock import FileLock
+from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, Table
 
 from db import dumping
@@ -24,7 +26,7 @@ from scheduler.disk import link_or_copy, move_for_good
 from scheduler.farm import Farm
 
 Report = Callable[[float], None]
-CHUNK, USUAL_LINE = 1 << 20, 2 << 20  # bytes
+SAMPLE, CHUNK, USUAL_LINE = 1 << 16, 1 << 20, 2 << 20  # bytes
 LARGEST_COMPRESSED = 20 << 20  # A larger file is a scan, which would take long and gain little.
 MOST_TRIES = 10
 WRITING_LOCK = "backup.lock"
@@ -86,7 +88,7 @@ def _write_table(conn: Connection, archive: ZipFile, table: Table, report: Repor
 
 
 def _lines(name: str, rows: dumping.Rows) -> Iterator[bytes]:
-    line = json.dumps(rows, separators=(",", ":")).encode() + b"\n"
+    line = to_json(rows, inf_nan_mode="constants") + b"\n"
     if len(line) > USUAL_LINE and len(rows) > 1:
         yield from _lines(name, rows[: len(rows) // 2])
         yield from _lines(name, rows[len(rows) // 2 :])
@@ -111,6 +113,13 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _is_worth_compressing(path: Path) -> bool:
+    """LAZ files, photos and previews are compressed already."""
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE)
+    return path.stat().st_size < LARGEST_COMPRESSED and len(zlib.compress(sample, 1)) < 0.8 * len(sample)
+
+
 class _Copier:
     """Copies each version of a file once: into the zip, or into the folder that backups share."""
 
@@ -132,7 +141,7 @@ class _Copier:
 
     def _pack(self, name: str) -> SavedFile:
         path, member = self.folder / name, f"{STORED}/{len(self.archive.filelist)}/{name}"
-        entry = member if path.stat().st_size < LARGEST_COMPRESSED else ZipInfo(member)
+        entry = member if _is_worth_compressing(path) else ZipInfo(member)
         with path.open("rb") as file, self.archive.open(entry, "w", force_zip64=True) as out:
             return SavedFile(*copy_hashing(file, out.write), member)
 

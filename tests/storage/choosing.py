@@ -17,14 +17,14 @@ running, reached, cost_s = set(), {}, {}
 
 
 def queries():
-    """Every public function that takes a connection, less `dumping.load`, whose COPY no event shows."""
+    """Every public function that takes a connection, less those that use the driver alone, which no event shows."""
     return {
         f"{path.stem}.{node.name}"
         for path in (ROOT / "db").glob("*.py")
         for node in ast.parse(path.read_text()).body
         if isinstance(node, ast.FunctionDef) and node.name[0] != "_" and path.stem != "connect"
         if "conn" in [each.arg for each in node.args.posonlyargs + node.args.args]
-    } - {"dumping.load"}
+    } - {"dumping.dump", "dumping.load", "bulk.target_of"}
 
 
 @event.listens_for(Engine, "before_cursor_execute")

@@ -94,6 +94,22 @@ def test_memory_does_not_grow_with_the_readings(farm, new_farm, tmp_path):
     assert peaks[1] < peaks[0] + 1_000_000  # The rows alone would take 3 MB more.
 
 
+@pytest.mark.both
+def test_numbers_come_back_to_the_last_bit_and_only_what_shrinks_is_compressed(farm, new_farm, tmp_path):
+    give(farm, "a.csv", READINGS + "\n" * 500)
+    values = np.random.default_rng(0).integers(0, 0x7FF << 52, 1000).view(float)  # any finite double
+    do(farm, readings.add, readings.Run(1, np.arange(1001), values := np.append(values, np.inf)))
+    farm.given_file("a" * 64).write_bytes(np.random.default_rng(0).bytes(5000))
+
+    saved = save_backup(farm, tmp_path / "farm.zip").files
+
+    restore(other := new_farm(), tmp_path / "farm.zip")
+    assert do(other, readings.between, 1, 0, 1000).value.tolist() == values.tolist()
+    with ZipFile(tmp_path / "farm.zip") as archive:
+        deflated = {each.size: bool(archive.getinfo(each.member).compress_type) for each in saved.values()}
+    assert deflated == {len(READINGS) + 500: True, 5000: False}
+
+
 def test_records_are_replaced_only_when_asked_and_can_be_had_back(farm, pomarium):
     give(farm, "a.csv", READINGS)
     (farm.folder / "evaluator.safetensors").write_text("refitted")
@@ -158,6 +174,9 @@ BAD_ROWS = [
     lambda members: members.update({"tables/tags.jsonl": ""}),
     with_cell("tags", "tree_id", 9999),
     with_cell("blocks", "lat", "north"),
+    with_cell("trees", "kept", 2),
+    with_cell("prunings", "day", "2025-02-30"),
+    lambda members: members.update({"tables/tags.jsonl": '[[1], ["a", 2, "b"]]'}),
     with_cell("captures", "sha256", "../../out"),
     with_cell("jobs", "payload", '{"sha256": "../.."}'),
 ]

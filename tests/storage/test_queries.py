@@ -44,7 +44,7 @@ KEYWORDS = {
     | {"base_m": [0], "direction": [1]},
     "plans.put_rules": {"changes": {"in_alley": 1}},
 }
-NOT_QUERIES = "connect", "dumping", "frames", "migrating", "postgres"
+NOT_QUERIES = "bulk", "connect", "dumping", "frames", "migrating", "postgres"
 
 
 def calls():
@@ -63,6 +63,7 @@ def answer(conn, query, arguments):
     try:
         with conn.begin_nested() as step:
             found = query(conn, *arguments)
+            found = tuple(found) if inspect.isgenerator(found) else found
             step.rollback()
     except IntegrityError:
         return ("refused",)
