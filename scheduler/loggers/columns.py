@@ -100,8 +100,8 @@ def _long(
 ) -> Iterator[Cells]:
     """Sensors that report the same quantities are settled together, as one wide sheet's would be."""
     unit = sheet.column("unit", "units")
-    rows = pd.DataFrame({"key": sheet.body[variable], "unit": "" if unit is None else sheet.body[unit]})
-    rows["logger"] = loggers
+    given = {"key": sheet.body[variable], "unit": "" if unit is None else sheet.body[unit], "logger": loggers}
+    rows = pd.DataFrame(given).astype("category")  # They are grouped three times.
     variables = rows.groupby(["key", "unit"], sort=False).ngroup()
     problem = f"is past the limit of {MAX_VARIABLES:,} quantities. Check that this column names quantities."
     refuse_first(variables >= MAX_VARIABLES, rows.key.rename(sheet.headings[variable]), name, problem)
@@ -110,7 +110,9 @@ def _long(
         reported.setdefault(logger, set()).add(key)
     sets = list(dict.fromkeys(tuple(sorted(keys - {""})) for keys in reported.values()))
     place = {keys: at for at, keys in enumerate(sets)}
-    rows["set"] = loggers.map({logger: place[tuple(sorted(keys - {""}))] for logger, keys in reported.items()})
+    rows["set"] = rows.logger.map(
+        {logger: place[tuple(sorted(keys - {""}))] for logger, keys in reported.items()}
+    ).astype(int)
     groups = rows.groupby(["set", "key", "unit"]).indices
     if len(groups) > MAX_VARIABLES:
         raise PomariumError(f"{name}: its mix of sensors {problem}")

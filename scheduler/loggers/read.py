@@ -28,19 +28,10 @@ __all__ = ["NeedsTimezone", "Readings", "read_contents", "read_file", "read_read
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def read_readings(
-    path: Path,
-    name: str,
-    timezone: str | None = None,
-    day_order: str | None = None,
-    mapping: Mapping[str, str] | None = None,
-) -> Readings:
-    """`timezone` serves a file that states none. `mapping` gives a heading its quantity, or "ignore"."""
-    if _is_json(path, name):
-        return read_saved_uplinks(read_text(path, name), name, mapping or {})
-    if not (sheets := find_sheets(grids := read_grids(path, name))):
-        raise UnknownColumns(f"{name}: no column holds times. Use headings such as time, sensor, air_temperature.")
-    return _read_sheets(grids, sheets, name, timezone, day_order, mapping or {})
+def read_readings(path: Path, name: str, timezone: str | None = None) -> Readings:
+    if not isinstance(found := read_file(path, name, timezone), Readings):
+        raise UnknownColumns(f"{name}: this is a table of {found.kind.name}, and holds no readings.")
+    return found
 
 
 def read_file(
@@ -50,7 +41,12 @@ def read_file(
     day_order: str | None = None,
     mapping: dict[str, str] | None = None,
 ) -> Table | Readings:
-    """A file's readings or its one table. `mapping` is that of `read_table` or `read_readings`, whichever applies."""
+    """A file's readings or its one table.
+
+    Args:
+        timezone: For a file that states none.
+        mapping: For a table, as in `read_tables`. For readings, it gives a heading its quantity, or "ignore".
+    """
     told = Details(name, columns=mapping or {}, quantities=mapping or {}, date_order=day_order, timezone=timezone)
     tables, readings = read_contents(path, told)
     return readings or only_table(tables, name)
@@ -62,13 +58,13 @@ def read_contents(
     """All that a file holds. `usual_zone` is asked, with its sensors and tables, if no zone is stated or given."""
     name, tables = told.name, []
     if _is_json(path, name):
-        return [], read_readings(path, name, mapping=told.quantities)
+        return [], read_saved_uplinks(read_text(path, name), name, told.quantities)
     sheets = find_sheets(grids := read_grids(path, name))
     logged = [sheet.grid for sheet in sheets if sheet.is_certain]
     others = [grid for grid in grids if not logged or (grid not in logged and not NOT_READINGS.fullmatch(grid.sheet))]
     try:
         if others:
-            tables = read_tables(others, name, mapping={} if logged else told.columns, day_order=told.date_order)
+            tables = read_tables(others, name, {} if logged else told.columns, told.date_order)
     except UnknownColumns:
         if not logged and not any(sheet.is_likely for sheet in sheets):
             raise

@@ -22,7 +22,7 @@ from scheduler.sensors.readings import PAUSE_S, store_in_turns
 from scheduler.tables.headings import squeezed
 from scheduler.tables.kinds import BLOCKS
 from scheduler.tables.read import Table
-from scheduler.words import counted, some_of
+from scheduler.words import counted, one_line, some_of
 
 CHOICES = ("timezone", "date_order", "quantities")
 
@@ -62,7 +62,7 @@ def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Ta
     for table in beside:
         if table.kind is BLOCKS and "timezone" in table.rows:
             zones = table.rows.timezone.set_axis(table.rows.block.str.casefold()).combine_first(zones)
-    for own in ([" ".join(block.split()).casefold()] if block else [], placed.unique(), zones.index):
+    for own in ([one_line(block).casefold()] if block else [], placed.unique(), zones.index):
         if len(shared := zones.reindex(own).dropna().unique()):
             # A logger that was said to keep one offset all year still does.
             return _last_choices(farm, names).get("timezone") or (shared[0] if len(shared) == 1 else None)

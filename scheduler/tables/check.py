@@ -19,7 +19,7 @@ MAX_TEXT = 2000
 
 
 def check_rows(frame: pd.DataFrame, kind: Kind, name: str, day_order: str | None = None) -> pd.DataFrame:
-    """Rows typed under our own column names, as `read_table` would give them. They are numbered from 1."""
+    """Rows typed under our own column names, as `read_tables` would give them. They are numbered from 1."""
     known = [column.name for column in kind.columns if column.name in frame]
     require(known, kind, name)
     text = {key: [as_text(cell).strip() for cell in frame[key]] for key in known}
@@ -76,7 +76,7 @@ def _days(columns: dict[str, pd.Series], name: str, order: str | None) -> dict[s
     for at, (key, cells) in enumerate(columns.items()):
         own = days.iloc[at * len(cells) : (at + 1) * len(cells)]
         refuse_first(own.isna() & (cells != ""), cells, name, "is not a date like the others. Write it as 2025-03-31.")
-        found[key] = pd.Series([None if pd.isna(day) else day.date() for day in own], cells.index, object)
+        found[key] = pd.Series(own.to_numpy("datetime64[D]").tolist(), cells.index, object)
     return found
 
 
@@ -106,7 +106,8 @@ def _words(cells: pd.Series, column: Column, name: str) -> pd.Series:
     if column.type == "zone":
         found, problem = cells.map(zone_name), "is not a time zone. Use a name such as Europe/Rome or America/Chicago."
     else:
-        found = cells.map(squeezed).map({squeezed(choice): choice for choice in column.choices})
+        choices = {squeezed(choice): choice for choice in column.choices}
+        found = cells.map({text: choices.get(squeezed(text)) for text in cells.unique()})
         problem = f"is unknown. Use one of {', '.join(column.choices)}."
     refuse_first(found.isna() & (cells != ""), cells, name, problem)
     return found.astype("str")

@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.arrays import Ints
 from engine.errors import PomariumError
 from scheduler.tables.limits import MAX_BYTES, MAX_CELL, MAX_LINE, check_cells, too_large
 from scheduler.tables.workbook import is_workbook, workbook_rows
@@ -89,6 +90,8 @@ def _text_grid(text: str, name: str) -> Grid:
     elif head and (not scores[separator] or (separator == "," and any(re.match(r"-{20,}$", line) for line in head))):
         return _grid(_aligned_rows(text, head, name), name, "", True)
     check_cells(name, cells=text.count(separator))
+    if '"' not in text:
+        return _unquoted_grid(text, separator, name)
     return _grid(_separated_rows(text, separator, name), name, "", separator == ",")
 
 
@@ -101,8 +104,12 @@ def _regularity(lines: list[str], separator: str) -> int:
 def _lines(text: str, name: str) -> Iterator[str]:
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), 1):
         if len(line) > MAX_LINE:
-            raise too_large(f"{name}, line {number}", f"{MAX_LINE:,} characters a line")
+            raise _too_long(name, number)
         yield line
+
+
+def _too_long(name: str, line: int) -> PomariumError:
+    return too_large(f"{name}, line {line}", f"{MAX_LINE:,} characters a line")
 
 
 def _separated_rows(text: str, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
@@ -120,6 +127,16 @@ def _separated_rows(text: str, separator: str, name: str) -> Iterator[tuple[int,
     except csv.Error:
         pass  # The cell is past the module's limit of size, which has the same cause.
     raise PomariumError(f'{name}, line {line}: a cell never ends. Close or remove its quote mark (").')
+
+
+def _unquoted_grid(text: str, separator: str, name: str) -> Grid:
+    """With no quotes to heed, pyarrow splits it several times as fast as `csv` does."""
+    lines = pc.split_pattern(pa.array([text.replace("\r\n", "\n").replace("\r", "\n")], pa.large_string()), "\n").values
+    if (long := pc.utf8_length(lines).to_numpy() >= MAX_LINE).any():
+        raise _too_long(name, long.argmax() + 1)
+    filled = np.flatnonzero(pc.binary_length(pc.utf8_ltrim(lines, f"{separator} ")).to_numpy())
+    rows = pc.split_pattern(lines.take(filled), separator)
+    return _in_columns([rows.values], filled + 1, rows.value_lengths().to_numpy(), name, "", separator == ",")
 
 
 def _aligned_rows(text: str, head: list[str], name: str) -> Iterator[tuple[int, list[str]]]:
@@ -140,7 +157,7 @@ def _aligned_rows(text: str, head: list[str], name: str) -> Iterator[tuple[int, 
 def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, decimal_point: bool) -> Grid:
     """Cells are gathered in one flat run: a list kept for each row would have the garbage collector take most time."""
     lines, widths, parts, widest = array("q"), array("q"), [], 0
-    run = [""]  # what short rows are padded with
+    run: list[str] = []
     for line, row in rows:
         if any(row):
             lines.append(line)
@@ -151,14 +168,20 @@ def _grid(rows: Iterable[tuple[int, Sequence[str]]], name: str, sheet: str, deci
                 check_cells(name, columns=widest, cells=widest * len(lines))
                 parts.append(pa.array(run, pa.large_string()))
                 run = []
-    check_cells(name, cells=widest * len(lines))
-    # In one piece, since each `take` would otherwise join the pieces anew.
-    flat = pc.utf8_trim_whitespace(pa.concat_arrays([*parts, pa.array(run, pa.large_string())]))
-    width = np.asarray(widths)
-    start = width.cumsum() - width + 1
+    parts.append(pa.array(run, pa.large_string()))
+    return _in_columns(parts, np.asarray(lines), np.asarray(widths), name, sheet, decimal_point)
+
+
+def _in_columns(parts: list[pa.Array], lines: Ints, widths: Ints, name: str, sheet: str, decimal_point: bool) -> Grid:
+    """`parts` hold the cells of those lines, one row after another."""
+    widest = int(widths.max(initial=0))
+    check_cells(name, columns=widest, cells=widest * len(lines))
+    # In one piece, since each `take` would otherwise join the pieces anew. Short rows are padded with its first cell.
+    flat = pc.utf8_trim_whitespace(pa.concat_arrays([pa.array([""], pa.large_string()), *parts]))
+    start = widths.cumsum() - widths + 1
     if (long := pc.utf8_length(flat).to_numpy() > MAX_CELL).any():
         line = lines[bisect_right(start, long.argmax()) - 1]
         raise PomariumError(f"{name}, line {line}: a cell is past the limit of {MAX_CELL:,} characters. Shorten it.")
-    columns = {at: pd.array(flat.take(np.where(width > at, start + at, 0)), "str") for at in range(widest)}
-    cells = pd.DataFrame(columns, index := pd.Index(np.asarray(lines)))
-    return Grid(cells[(cells != "").any(axis=1)], pd.Series(width, index), sheet, decimal_point)
+    columns = {at: pd.array(flat.take(np.where(widths > at, start + at, 0)), "str") for at in range(widest)}
+    cells = pd.DataFrame(columns, index := pd.Index(lines))
+    return Grid(cells[(cells != "").any(axis=1)], pd.Series(widths, index), sheet, decimal_point)

@@ -14,7 +14,7 @@ from scheduler.tables.headings import lacking, numbered, require, squeezed, sugg
 from scheduler.tables.kinds import KINDS, Kind
 from scheduler.tables.numbers import PLAIN
 
-__all__ = ["Table", "peek", "read_table", "read_tables", "suggest"]
+__all__ = ["Table", "peek", "read_tables", "suggest"]
 
 PEEK_ROWS = 20
 COMMON = {"block", "tree", "date", "notes"}  # Almost any orchard table has these.
@@ -41,17 +41,6 @@ class Header:
         return not lacking(self.columns, self.kind)
 
 
-def read_table(
-    path: Path,
-    name: str,
-    kind: Kind | None = None,
-    mapping: dict[str, str] | None = None,
-    day_order: str | None = None,
-) -> Table:
-    """The file's one table. `mapping` gives the heading for a column of ours, or "" to leave that column out."""
-    return only_table(read_tables(read_grids(path, name), name, kind, mapping, day_order), name)
-
-
 def only_table(tables: list[Table], name: str) -> Table:
     if len(tables := [table for table in tables if len(table.rows)] or tables[:1]) > 1:
         sheets = ", ".join(table.sheet for table in tables)
@@ -59,21 +48,14 @@ def only_table(tables: list[Table], name: str) -> Table:
     return tables[0]
 
 
-def read_tables(
-    grids: list[Grid],
-    name: str,
-    kind: Kind | None = None,
-    mapping: dict[str, str] | None = None,
-    day_order: str | None = None,
-) -> list[Table]:
-    """The table on each sheet that has one."""
-    mapping = mapping or {}
-    kinds = [each for each in ([kind] if kind else KINDS) if set(mapping) <= {column.name for column in each.columns}]
+def read_tables(grids: list[Grid], name: str, mapping: dict[str, str], day_order: str | None) -> list[Table]:
+    """The table on each sheet that has one. `mapping` gives the heading for a column of ours, or "" to leave it out."""
+    kinds = [each for each in KINDS if set(mapping) <= {column.name for column in each.columns}]
     if not kinds:
         raise UnknownColumns(f"{name}: no such table has the columns {', '.join(mapping)}. Check their spelling.")
     headers = [_header(grid, kinds, mapping) for grid in grids]
     headers = [each for each in headers if each.complete] or [max(headers, key=lambda each: len(each.columns))]
-    return [_table(header, name, mapping, day_order, told=kind is not None or bool(mapping)) for header in headers]
+    return [_table(header, name, mapping, day_order) for header in headers]
 
 
 def peek(path: Path, name: str) -> pd.DataFrame:
@@ -115,15 +97,15 @@ def _body(grid: Grid, line: int, name: str) -> pd.DataFrame:
     return body
 
 
-def _table(header: Header, name: str, mapping: dict[str, str], day_order: str | None, told: bool) -> Table:
+def _table(header: Header, name: str, mapping: dict[str, str], day_order: str | None) -> Table:
     grid, columns = header.grid, header.columns
     if absent := [its for ours, its in mapping.items() if its and ours not in columns]:
         raise UnknownColumns(f'{name}: no column is headed "{absent[0]}". Check the spelling.')
-    if not told and len(columns) < 2:
+    if not mapping and len(columns) < 2:
         raise UnknownColumns(_unknown(name, "its headings are not those of any table"))
     require(columns, header.kind, name)
     body = _body(grid, header.line, name)
-    if not told and set(columns) <= COMMON:
+    if not mapping and set(columns) <= COMMON:
         for heading, cells in body.drop(columns=list(columns.values())).items():
             if len(cells) and cells.str.fullmatch(r"[-\d.,]+").mean() > 0.5 and squeezed(heading) not in ("", "id"):
                 raise UnknownColumns(_unknown(name, f'it is not clear what the numbers under "{heading}" are'))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from db import sensors
 from engine.errors import PomariumError
 from scheduler.loggers.quantities import SCORED, meaning_of
-from scheduler.loggers.read import NeedsTimezone, Readings, read_file, read_readings
+from scheduler.loggers.read import NeedsTimezone, Readings, read_file
 from scheduler.tables import kinds
 
 AIR, RH = "air_temperature", "relative_humidity"
@@ -137,7 +137,7 @@ def test_a_workbook_takes_its_zone_from_another_sheet_and_skips_raw_counts(saved
         "Processed Data Config 2": [*head, [datetime(2025, 6, 22, 5), 18]],
         "Metadata": [["Location", "Time Zone", "UTC+03"]],
     }
-    readings = read_readings(*saved(sheets, "z.xlsx"), "Asia/Tokyo")
+    readings = read_file(*saved(sheets, "z.xlsx"), "Asia/Tokyo")
 
     assert (moments(readings), set(readings.rows.sensor)) == (["06-21 20:30", "06-21 21:00", "06-22 02:00"], {"z6-7"})
 
@@ -167,24 +167,24 @@ def test_a_heading_gives_its_quantity_and_unit(heading, quantity, unit):
 
 def test_the_choice_for_a_bare_temp_is_reported_and_can_be_changed(saved):
     text = "time,Temp,Water Content,Temp,RH\n2025-06-21T12:00Z,15,0.2,20,55\n"
-    chosen = read_readings(*saved(text))
-    changed = read_readings(*saved(text), mapping={"Temp": "air_temperature °F", "Temp #2": "leaf", "RH": "ignore"})
+    chosen = read_file(*saved(text))
+    changed = read_file(*saved(text), mapping={"Temp": "air_temperature °F", "Temp #2": "leaf", "RH": "ignore"})
 
     assert list(chosen.channels.quantity) == ["soil_temperature", "water_content", AIR, RH]
     assert '"Temp" is read as soil temperature' in chosen.notes[0]
     assert scored(changed) == pytest.approx({("file", AIR): -9.444444})
     with pytest.raises(PomariumError, match='no column is headed "Wind"'):
-        read_readings(*saved(text), mapping={"Wind": "ignore"})
+        read_file(*saved(text), mapping={"Wind": "ignore"})
 
 
 def test_codes_wet_nights_and_lux_are_noted(saved):
-    notes = " ".join(read_readings(*saved(HOBOWARE, encoding="cp1252")).notes)
+    notes = " ".join(read_file(*saved(HOBOWARE, encoding="cp1252")).notes)
 
     assert all(part in notes for part in ("left out: 3.", "saturation: 1.", "54 lux"))
 
 
 def test_thousands_are_not_taken_for_decimals_beside_a_column_of_decimal_commas(saved):
-    rows = read_readings(*saved("time;par;rh\n2025-06-21 12:00;1,046;55,5\n2025-06-21 13:00;955;55,125\n"), "UTC").rows
+    rows = read_file(*saved("time;par;rh\n2025-06-21 12:00;1,046;55,5\n2025-06-21 13:00;955;55,125\n"), "UTC").rows
 
     assert list(rows.value) == [1046, 955, 55.5, 55.125]
 
@@ -198,48 +198,48 @@ def test_a_header_with_no_rows_gives_no_readings_and_says_so(saved):
 
 def test_a_file_with_no_zone_names_its_sensors_and_the_option(saved):
     with pytest.raises(NeedsTimezone, match="--timezone") as raised:
-        read_readings(*saved(TOA5))
+        read_file(*saved(TOA5))
 
     assert raised.value.sensors == ["4512", "4512 1", "4512 2"]
 
 
 def test_an_offset_with_no_sign_is_not_taken_for_utc(saved):
     with pytest.raises(NeedsTimezone):
-        read_readings(*saved(HOBOWARE.replace("GMT-05", "GMT 05")))
+        read_file(*saved(HOBOWARE.replace("GMT-05", "GMT 05")))
 
 
 def test_rows_that_run_over_midnight_settle_the_order_of_dates(saved):
     times = ("04/09/14 23:00", "04/09/14 23:30", "05/09/14 00:00")
 
-    assert moments(read_readings(*saved(table(*times)), "UTC"))[-1] == "09-05 00:00"
+    assert moments(read_file(*saved(table(*times)), "UTC"))[-1] == "09-05 00:00"
 
 
 @pytest.mark.parametrize("spelling", ["%y/%m/%d", "%d/%m/%y", "%m/%d/%y"])
 def test_two_digit_years_are_read_in_each_of_hobowares_orders(saved, spelling):
     times = pd.date_range("2014-09-04 22:00", periods=4, freq="h").strftime(f"{spelling} %H:%M")
 
-    assert read_readings(*saved(table(*times)), "UTC").rows.time.min() == 1_409_868_000
+    assert read_file(*saved(table(*times)), "UTC").rows.time.min() == 1_409_868_000
 
 
 @pytest.mark.parametrize("times", [("03/04/25 10:00", "03/04/25 11:00"), ("01/05/2025 12:00", "01/06/2025 12:00")])
 def test_an_open_order_of_dates_is_asked_for(saved, times):
     with pytest.raises(PomariumError, match="--date-order"):
-        read_readings(*saved(table(*times)), "UTC")
+        read_file(*saved(table(*times)), "UTC")
 
-    assert moments(read_readings(*saved(table(*times)), "UTC", "mdy"))[0][:5] == times[0][:5].replace("/", "-")
+    assert moments(read_file(*saved(table(*times)), "UTC", "mdy"))[0][:5] == times[0][:5].replace("/", "-")
 
 
 def test_times_that_a_spreadsheet_saved_keep_their_hours(saved):
     times = ("6/21/2025 12:05 AM", "6/21/2025 1:05:00 pm", "6/21/2025 12:05 p.m.", "6/21/2025 9:05", "6/21/2025 24:00")
 
-    assert moments(read_readings(*saved(table(*times)), "UTC")) == [
+    assert moments(read_file(*saved(table(*times)), "UTC")) == [
         *("06-21 00:05", "06-21 13:05", "06-21 12:05", "06-21 09:05", "06-22 00:00")
     ]
 
 
 def test_a_row_with_no_sound_time_is_left_out_by_its_line(saved):
     times = ("2025-06-21 23:00", "2025-06-22", *(f"2025-06-22 0{hour}:00" for hour in range(1, 8)))
-    readings = read_readings(*saved(table(*times, "2025-06-22", "2025-06-22 25:00", "")), "UTC")
+    readings = read_file(*saved(table(*times, "2025-06-22", "2025-06-22 25:00", "")), "UTC")
 
     assert moments(readings)[:2] == ["06-21 23:00", "06-22 00:00"]
     assert readings.notes == ["Rows with no time that can be read, left out: 3 (lines 11, 12, 13)."]
@@ -248,14 +248,14 @@ def test_a_row_with_no_sound_time_is_left_out_by_its_line(saved):
 
 
 def test_a_clock_that_ignores_the_start_of_summer_time_stays_on_standard_time(saved):
-    readings = read_readings(*saved(table(*(f"2025-03-09 0{hour}:00" for hour in (1, 2, 3)))), "America/Chicago")
+    readings = read_file(*saved(table(*(f"2025-03-09 0{hour}:00" for hour in (1, 2, 3)))), "America/Chicago")
 
     assert moments(readings) == ["03-09 07:00", "03-09 08:00", "03-09 09:00"]
 
 
 def test_new_headings_in_the_middle_of_a_file_are_refused(saved):
     with pytest.raises(PomariumError, match="line 3: new headings"):
-        read_readings(*saved(table("2025-06-21T10:00Z") + "time,rh\n2025-06-21T11:00Z,55\n"))
+        read_file(*saved(table("2025-06-21T10:00Z") + "time,rh\n2025-06-21T11:00Z,55\n"))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -271,7 +271,7 @@ def test_both_passes_of_the_repeated_hour_come_back_in_utc(saved, zone, step_min
     start = datetime(2025, *eve) + timedelta(minutes=minute)
     utc = pd.date_range(start, start + timedelta(2), freq=f"{step_min}min", tz="UTC")[:: -1 if backwards else 1]
     text = "".join(f"{time},{sensor},1\n" for time in utc.tz_convert(zone).strftime(spelling) for sensor in "ab")
-    rows = read_readings(*saved("time,sensor,par\n" + text), zone).rows
+    rows = read_file(*saved("time,sensor,par\n" + text), zone).rows
 
     assert list(rows.time) == [time.timestamp() for time in utc for _ in "ab"]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from scheduler.loggers.quantities import SCORED
-from scheduler.loggers.read import NeedsTimezone, read_readings
+from scheduler.loggers.read import NeedsTimezone, read_file
 
 FILES = [
     *(f"hoboware_{kind}.csv" for kind in ("celsius", "fahrenheit_cp1252", "fixed_offset", "events")),
@@ -20,7 +20,7 @@ def test_a_real_export_gives_its_known_counts_times_and_means(real_data, pomariu
     zone = expected["timezone_needed"]
     if zone:
         with pytest.raises(NeedsTimezone, match="--timezone"):
-            read_readings(path, name)
+            read_file(path, name)
 
     ran = pomarium("inspect", path, "--json", *(["--timezone", zone] if zone else []))
 
@@ -35,11 +35,11 @@ def test_a_real_export_gives_its_known_counts_times_and_means(real_data, pomariu
             channel
         )
     assert not [each for each in channels.values() if each["quantity"] in SCORED]
-    assert not read_readings(path, name, zone).rows.duplicated(["sensor", "quantity", "time"]).any()
+    assert not read_file(path, name, zone).rows.duplicated(["sensor", "quantity", "time"]).any()
 
 
 def test_plots_that_share_a_file_are_told_apart(real_data):
-    rows = read_readings(real_data / "loggers" / "never_pruned.csv", "never_pruned.csv").rows
+    rows = read_file(real_data / "loggers" / "never_pruned.csv", "never_pruned.csv").rows
 
     assert (len(rows), set(rows.sensor)) == (3 * 11_020, {"B127", "HH115", "U134"})
 
@@ -47,4 +47,4 @@ def test_plots_that_share_a_file_are_told_apart(real_data):
 def test_a_campbell_clock_that_runs_through_autumn_stays_on_standard_time(real_data):
     path = real_data / "loggers" / "toa5_resaved.dat"
 
-    assert read_readings(path, path.name, "America/New_York").rows.equals(read_readings(path, path.name, "-05:00").rows)
+    assert read_file(path, path.name, "America/New_York").rows.equals(read_file(path, path.name, "-05:00").rows)

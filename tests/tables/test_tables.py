@@ -8,9 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from engine.errors import PomariumError
+from scheduler.loggers.read import read_file
 from scheduler.tables import kinds
 from scheduler.tables.check import check_rows
-from scheduler.tables.read import peek, read_table, suggest
+from scheduler.tables.grid import read_grids
+from scheduler.tables.read import peek, suggest
 
 COUNTS = "block,tree,date,hand_count\nCôte,007,2025-08-14,120\nNA,3-12,2025-08-15,0\n"
 
@@ -29,7 +31,7 @@ COUNTS = "block,tree,date,hand_count\nCôte,007,2025-08-14,120\nNA,3-12,2025-08-
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
-    table = read_table(*saved(text, encoding=encoding))
+    table = read_file(*saved(text, encoding=encoding))
 
     assert table.kind is kinds.HAND_COUNTS
     assert table.rows.to_numpy().tolist() == [
@@ -56,14 +58,14 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text, encoding):
     ],
 )
 def test_the_columns_tell_the_kind_and_values_come_in_our_units(saved, text, kind, row):
-    table = read_table(*saved(text))
+    table = read_file(*saved(text))
 
     assert (table.kind, table.rows.iloc[0].tolist()) == (kind, row)
 
 
 def test_exported_trees_read_back_with_empty_counts_still_empty(saved):
     text = "block,tree,row,position,status,x,y,lon,lat,date,fruit_count\n'=A,1-1,1,1,unscanned,0,0,,,2025-08-01,\n"
-    table = read_table(*saved(text))
+    table = read_file(*saved(text))
 
     assert (table.kind, table.rows.block[2]) == (kinds.TREE_COUNTS, "=A")
     assert table.rows.fruit_count[2] is pd.NA
@@ -95,19 +97,19 @@ def test_exported_trees_read_back_with_empty_counts_still_empty(saved):
 )
 def test_a_doubtful_table_is_refused_with_the_place_and_the_cause(saved, text, message):
     with pytest.raises(PomariumError, match=f"file.csv.*{message}"):
-        read_table(*saved(text))
+        read_file(*saved(text))
 
 
 def test_the_order_of_dates_comes_from_any_date_column_or_from_the_user(saved):
-    settled = read_table(*saved("block,date,leaf_out\nA,01/02/2025,25/04/2025"))
-    told = read_table(*saved("block,date\nA,01/02/2025"), day_order="mdy")
+    settled = read_file(*saved("block,date,leaf_out\nA,01/02/2025,25/04/2025"))
+    told = read_file(*saved("block,date\nA,01/02/2025"), day_order="mdy")
 
     assert (settled.rows.date[2], told.rows.date[2]) == (date(2025, 2, 1), date(2025, 1, 2))
 
 
 def test_a_workbook_gives_the_sheet_that_holds_the_table(saved):
     rows = [["Counts"], [], [None, "Block", "Tree", "Date", "Hand count"], [None, 12.0, 7, datetime(2025, 8, 1), 95]]
-    table = read_table(*saved({"Read me": [["From the clipboard"]], "Counts": rows}, "upload"))
+    table = read_file(*saved({"Read me": [["From the clipboard"]], "Counts": rows}, "upload"))
 
     assert table.rows.loc[4].tolist() == ["12", "7", date(2025, 8, 1), 95]
 
@@ -115,7 +117,7 @@ def test_a_workbook_gives_the_sheet_that_holds_the_table(saved):
 def test_a_user_maps_the_columns_that_aliases_miss(saved):
     file = saved("Scan 4\nBaum;Latitude;Äpfel;Longitude\n7;46,1;88;11,2\n")
     first = peek(*file)
-    table = read_table(*file, kinds.TREE_COUNTS, {"tree": "Baum", "fruit_count": "Äpfel"})
+    table = read_file(*file, mapping={"tree": "Baum", "fruit_count": "Äpfel"})
 
     assert suggest(first.columns, kinds.TREE_COUNTS) == {"lat": "Latitude", "lon": "Longitude"}
     assert table.rows.loc[3].tolist() == ["7", 46.1, 11.2, 88]
@@ -139,4 +141,13 @@ def test_any_names_and_counts_survive_any_separator(saved, rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([("tree", "count"), *rows])
 
-    assert list(read_table(*saved(text.getvalue())).rows.itertuples(index=False, name=None)) == rows
+    assert list(read_file(*saved(text.getvalue())).rows.itertuples(index=False, name=None)) == rows
+
+
+@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.text("ab é1,;\t\r\n", max_size=40))
+def test_a_quote_on_the_last_line_changes_no_cell_above_it(saved, text):
+    plain, quoted = (read_grids(*saved(f"sep=,\n{text}\n{last}"))[0] for last in ("z", '"z"'))
+
+    pd.testing.assert_frame_equal(plain.cells, quoted.cells)
+    assert plain.widths[plain.cells.index].tolist() == quoted.widths[quoted.cells.index].tolist()

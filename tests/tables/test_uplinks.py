@@ -3,7 +3,7 @@ import json
 import pytest
 
 from engine.errors import PomariumError
-from scheduler.loggers.read import Readings, read_readings
+from scheduler.loggers.read import Readings, read_file
 from scheduler.loggers.uplinks import read_uplink, uplink_rows
 
 AIR, RH = "air_temperature", "relative_humidity"
@@ -118,6 +118,6 @@ def test_what_is_no_event_is_refused(message):
 
 def test_saved_uplinks_are_read_once_each(saved):
     lines = [things({"par": 5}), things({"par": 5}, "b"), things(None), chirp(margin=6)]
-    readings = read_readings(*saved(b"\n".join(lines).decode(), "up.jsonl"))
+    readings = read_file(*saved(b"\n".join(lines).decode(), "up.jsonl"))
 
     assert (values(readings), len(readings.rows), len(readings.notes)) == ({("d", "par"): 5}, 1, 3)
