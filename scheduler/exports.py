@@ -1,9 +1,11 @@
 """Tables for use outside pomarium."""
 
-import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Connection
 
 from db import captures, trees
@@ -12,6 +14,7 @@ from scheduler.crop.ledger import Ledger, read_ledger
 from scheduler.crop.tree_crop import with_crop
 from scheduler.farm import Farm
 from scheduler.orchard.blocks import named_block
+from scheduler.orchard.places import for_maps
 from scheduler.orchard.yields import View, in_walking_order, tree_figures
 
 TREE_COLUMNS = [
@@ -32,7 +35,8 @@ TREE_COLUMNS = [
 CROP_NAMES = {"estimate": "fruit_estimate", "low": "fruit_low", "high": "fruit_high", "load": "fruit_per_cm2"}
 BY_HAND = {"hand_count": "counted_by_hand"}  # Under its own name, the file would read back as hand counts.
 COUNT_COLUMNS = {"fruit": "fruit_count", "bloom": "cluster_count", "dormant": "bud_count"}
-FORMULA = re.compile(r"\s*[=+\-@]")
+FORMULA = r"^[\pZ\pC]*[=+\-@]"  # after any spaces and controls
+ROWS_AT_ONCE = 100_000
 
 
 def tree_table(farm: Farm, names: list[str] | None = None, view: View | None = None) -> pd.DataFrame:
@@ -50,31 +54,52 @@ def in_columns(conn: Connection, ledger: Ledger, table: pd.DataFrame) -> pd.Data
     """Trees `with_crop`, with all of TREE_COLUMNS."""
     places = captures.file_places(conn, table.block_id.unique()).dropna().set_index(["capture_id", "number"])
     files, tags = captures.listed(conn), trees.all_tags(conn).groupby("tree_id").tag.agg("; ".join)
-    table = table.join(places, on=["capture_id", "number"]).assign(
-        block=table.block_id.map(ledger.blocks.name),
-        lon=table.lon.mask(table.floating).round(8),
-        lat=table.lat.mask(table.floating).round(8),
-        scan=table.capture_id.map(files.name),
-        model_version=table.capture_id.map(files.model_version),
-        tags=tags,
+    table = (
+        for_maps(table)
+        .join(places, on=["capture_id", "number"])
+        .assign(
+            block=table.block_id.map(ledger.blocks.name),
+            scan=table.capture_id.map(files.name),
+            model_version=table.capture_id.map(files.model_version),
+            tags=tags,
+        )
     )
     table = table.round(dict.fromkeys(CROP_NAMES, 1)).astype(dict.fromkeys(("hand_count", "target", "remove"), "Int64"))
     return table.rename(columns={"name": "tree", "day": "date", "count": "fruit_count"} | CROP_NAMES | BY_HAND)
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    """With the byte-order mark that Excel needs, and an apostrophe before text that looks like a formula."""
-    text = [name for name in table if table[name].dtype.kind == "O"]
-    return table.assign(**{name: _inert(table[name]) for name in text}).to_csv(index=False).encode("utf-8-sig")
-
-
-def _inert(cells: pd.Series) -> pd.Series:
-    """A column of objects may hold numbers too, and those keep their minus signs."""
-    risky = [cell for cell in cells.unique().tolist() if isinstance(cell, str) and FORMULA.match(cell)]
-    return cells.astype(object).mask(cells.isin(risky), "'" + cells.astype("str")) if risky else cells
+    return b"".join(csv_parts([table]))
 
 
 def csv_parts(tables: Iterable[pd.DataFrame]) -> Iterator[bytes]:
-    """One file from tables with the same columns, so that a long one need not be held whole."""
+    """One file from tables with the same columns, so that a long one need not be held whole.
+
+    It has the byte-order mark that Excel needs, and an apostrophe before text that looks like a formula.
+    """
     for index, table in enumerate(tables):
-        yield as_csv(table).partition(b"\n")[2] if index else as_csv(table)
+        if not index:
+            yield BOM_UTF8 + _lines(pd.DataFrame([table.columns]))
+        for first in range(0, len(table), ROWS_AT_ONCE):
+            yield _lines(table.iloc[first : first + ROWS_AT_ONCE])
+
+
+def _lines(table: pd.DataFrame) -> bytes:
+    """pandas' writer takes several times as long, and pyarrow's puts quotes round all text."""
+    lines = pc.binary_join_element_wise(*(_fields(column) for _, column in table.items()), ",", null_handling="replace")
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer().to_pybytes() + b"\n"
+
+
+def _fields(cells: pd.Series) -> pa.Array:
+    """Each distinct value is spelt once."""
+    codes, distinct = pd.factorize(cells + 0.0 if cells.dtype.kind == "f" else cells)  # -0 is 0
+    spelt = pd.Series(distinct, dtype=cells.dtype).astype("str")  # A float32 would come back wider, with more digits.
+    text = pa.chunked_array(pa.array(spelt)).cast(pa.string()).combine_chunks()
+    if cells.dtype.kind == "O":
+        risky = pc.match_substring_regex(text, FORMULA)
+        if pc.any(risky).as_py():  # A column of objects may hold numbers too, and those keep their minus signs.
+            risky = pc.and_(risky, pa.array([isinstance(cell, str) for cell in distinct]))
+            text = pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        text = pc.if_else(pc.match_substring_regex(text, '[",\r\n]'), quoted, text)
+    return text.take(pa.array(codes, mask=codes < 0))

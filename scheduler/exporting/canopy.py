@@ -9,7 +9,7 @@ from scheduler.crop.ledger import read_ledger
 from scheduler.exporting.scope import Scope
 from scheduler.exporting.zones import zones_of
 from scheduler.orchard.canopies import canopy_figures, spots_beside
-from scheduler.orchard.places import LON_LAT
+from scheduler.orchard.places import LON_LAT, for_maps
 from scheduler.orchard.yields import in_walking_order, survey_list
 
 TREE = ["block", "tree", "row", "position", "date"]
@@ -57,8 +57,7 @@ def _measured(scope: Scope) -> pd.DataFrame:
         names = blocks.all_blocks(conn).name
     if (table := table[table.canopy_volume_m3.notna() & table.survey_id.isin(wanted.index)]).empty:
         raise PomariumError("No measured canopy fits that. Import a scan, or check the block, season and date.")
-    places = {name: table[name].mask(table.floating).round(8) for name in LON_LAT}
-    return table.assign(block=table.block_id.map(names), tree=table.name, date=table.day, **places)
+    return for_maps(table).assign(block=table.block_id.map(names), tree=table.name, date=table.day)
 
 
 def _spots(scope: Scope) -> pd.DataFrame:
@@ -66,5 +65,4 @@ def _spots(scope: Scope) -> pd.DataFrame:
     with scope.farm.database.connect() as conn:
         spots = spots_beside(conn, table.capture_id.unique(), table)
     spots = spots.join(table[[*TREE, "floating"]], on="tree_id").rename(columns={"tree": "beside_tree"})
-    spots = spots.assign(**{name: spots[name].mask(spots.floating).round(8) for name in LON_LAT})
-    return spots[["block", "beside_tree", "date", "kind", "x", "y", *LON_LAT, "height_m", "width_m"]]
+    return for_maps(spots)[["block", "beside_tree", "date", "kind", "x", "y", *LON_LAT, "height_m", "width_m"]]

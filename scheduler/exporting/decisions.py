@@ -10,10 +10,10 @@ from scheduler import printing
 from scheduler.crop import sheets
 from scheduler.crop.block_crop import BlockCrop
 from scheduler.crop.hand_counts import draw_trees, sheet_of
-from scheduler.crop.report import report
 from scheduler.crop.summary import forecast_row
 from scheduler.exporting.scope import Scope
 from scheduler.exporting.zones import zones_of
+from scheduler.orchard.places import for_maps
 from scheduler.settings import read_settings
 
 TREE = ["block", "tree", "row", "position"]
@@ -66,6 +66,8 @@ def _zones(found: BlockCrop, trees: pd.DataFrame) -> pd.DataFrame:
 
 
 def report_pdf(scope: Scope) -> bytes:
+    from scheduler.crop.report import report  # matplotlib takes 0.3 s to load.
+
     return _pdf(scope, "Crop report", lambda us: (report(each, us) for each in scope.crops(calibrated_first=True)))
 
 
@@ -109,5 +111,4 @@ def _sheets(scope: Scope) -> list[tuple[BlockCrop, pd.DataFrame]]:
 
 
 def _named(found: BlockCrop, trees: pd.DataFrame) -> pd.DataFrame:
-    places = {name: trees[name].mask(trees.floating).round(8) for name in ("lon", "lat")}
-    return trees.assign(block=found.block["name"], tree=trees.name, **places)
+    return for_maps(trees).assign(block=found.block["name"], tree=trees.name)

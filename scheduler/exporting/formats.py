@@ -2,22 +2,22 @@
 
 import io
 import json
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, datetime
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pandas as pd
 import shapefile
 import shapely
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
 from pyproj import CRS
+from xlsxwriter import Workbook
 
-from db.frames import records
+from db.frames import python_values, records
 from engine.errors import PomariumError
 from scheduler.words import printable
 
-MOST_SHEET_ROWS = 1_048_575
+MOST_SHEET_ROWS, ROWS_AT_ONCE = 1_048_575, 10_000
 LONGEST_FIELD = 254  # bytes
 SHORT_NAMES = {  # A shapefile's have ten letters at most.
     "fruit_count": "fruit_seen",
@@ -40,25 +40,34 @@ SHORT_NAMES = {  # A shapefile's have ten letters at most.
 }
 
 
+def fitting_a_sheet(tables: Iterable[pd.DataFrame]) -> Iterable[pd.DataFrame]:
+    """Refuses as soon as there are too many rows, and not once all are in memory."""
+    rows = 0
+    for table in tables:
+        if (rows := rows + len(table)) > MOST_SHEET_ROWS:
+            raise PomariumError(
+                f"A spreadsheet holds only {MOST_SHEET_ROWS:,} rows. Export CSV, or one block or season."
+            )
+        yield table
+
+
 def as_xlsx(table: pd.DataFrame, name: str) -> bytes:
-    if len(table) > MOST_SHEET_ROWS:
-        raise PomariumError(f"A spreadsheet cannot hold these {len(table):,} rows. Export CSV, or one block at a time.")
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet(name)
-    sheet.freeze_panes = "A2"
-    sheet.sheet_format.defaultColWidth = 15  # A date would show as ### in the usual width.
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, printable(value))
-        text.data_type = "s"  # Left to itself, it takes "=..." for a formula and "#N/A" for an error.
-        return text
-
-    sheet.append(list(table))
-    for row in records(table):
-        sheet.append([cell(value) for value in row.values()])
-    book.save(file := io.BytesIO())
+    with Workbook(file := io.BytesIO(), {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet(name)
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, table.shape[1] - 1, 15)  # A date would show as ### in the usual width.
+        sheet.write_row(0, 0, list(table))
+        day, moment = (book.add_format({"num_format": shown}) for shown in ("yyyy-mm-dd", "yyyy-mm-dd h:mm:ss"))
+        for first in range(0, len(table), ROWS_AT_ONCE):
+            columns = (python_values(column) for _, column in table.iloc[first : first + ROWS_AT_ONCE].items())
+            for row, values in enumerate(zip(*columns, strict=True), first + 1):
+                for at, value in enumerate(values):
+                    if isinstance(value, str) and value:  # `write` would take "=..." for a formula.
+                        sheet.write_string(row, at, printable(value))
+                    elif isinstance(value, date):
+                        sheet.write_datetime(row, at, value, moment if isinstance(value, datetime) else day)
+                    elif value is not None:
+                        sheet.write(row, at, value)
     return file.getvalue()
 
 

@@ -85,9 +85,19 @@ def write_export(what: Export, scope: Scope, path: Path) -> list[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     paths = [path, *map(path.with_suffix, list(files)[1:])]
     for each, content in zip(paths, files.values(), strict=True):
-        with each.open("wb") as file:
-            file.writelines(content)
+        _write_whole(each.resolve(), content)
     return paths
+
+
+def _write_whole(path: Path, content: Iterable[bytes]) -> None:
+    """A long table that was cut off would pass for a whole one, in the place of an earlier export."""
+    part = path.with_name(f"{path.name}.part")
+    try:
+        with part.open("wb") as file:
+            file.writelines(content)
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
 
 
 def _files(what: Export, scope: Scope, suffix: str) -> dict[str, Iterable[bytes]]:
@@ -104,6 +114,6 @@ def _files(what: Export, scope: Scope, suffix: str) -> dict[str, Iterable[bytes]
     marked = (table.assign(demo=True) if scope.farm.is_demo else table for table in tables)
     if suffix == ".csv":
         return {suffix: csv_parts(marked)}
-    table = pd.concat(marked, ignore_index=True)
+    table = pd.concat(formats.fitting_a_sheet(marked) if suffix == ".xlsx" else marked, ignore_index=True)
     files = formats.shapefile_parts(table) if suffix == ".shp" else {suffix: WRITERS[suffix](table, what)}
     return {ending: [content] for ending, content in files.items()}

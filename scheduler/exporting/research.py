@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from db import blocks, captures, research, surveys, trees
+from db import captures, research, surveys, trees
 from engine.orchard.poses import apply
 from engine.orchard.tally import EAST_NORTH
 from scheduler.crop.ledger import read_ledger
@@ -13,7 +13,7 @@ from scheduler.crop.tree_crop import with_crop
 from scheduler.exporting.scope import Scope
 from scheduler.exports import TREE_COLUMNS, in_columns
 from scheduler.orchard.yields import in_walking_order
-from scheduler.scores.listing import score_table
+from scheduler.scores.listing import score_tables
 from scheduler.sensors.export import reading_tables
 
 FRUIT_COLUMNS = [
@@ -63,15 +63,11 @@ def fruit_table(scope: Scope) -> pd.DataFrame:
 
 def readings(scope: Scope) -> Iterator[pd.DataFrame]:
     """In parts, since there may be millions. A season is the calendar year, and a day is UTC's."""
+    span = scope.day or (scope.season and str(scope.season))
     for block in scope.blocks or [None]:
-        for table in reading_tables(scope.farm, block):
-            yield table[table.time.astype("str").str.startswith(str(scope.day or scope.season or ""))]
+        yield from reading_tables(scope.farm, block, span=np.datetime64(span) if span else None)
 
 
 def scores(scope: Scope) -> Iterator[pd.DataFrame]:
-    """A block at a time."""
-    with scope.farm.database.connect() as conn:
-        names = scope.names or sorted(blocks.all_blocks(conn).name, key=str.casefold)
-    for own in [[name] for name in names] or [[]]:
-        table = score_table(scope.farm, own, scope.season)
+    for table in score_tables(scope.farm, scope.names, scope.season):
         yield table if scope.day is None else table[table.date == scope.day]

@@ -21,13 +21,13 @@ from scheduler.orchard.places import LON_LAT, outline_holding
 from scheduler.orchard.tallying import retally
 from scheduler.tables import kinds
 from scheduler.tables.check import check_rows
-from scheduler.words import counted
+from scheduler.words import counted, one_line
 
 SEASON_DAYS = ["full_bloom", "thinned", "harvest"]
 
 
 def named_block(conn: Connection, name: str) -> int:
-    if (block_id := blocks.find_block(conn, " ".join(name.split()))) is None:
+    if (block_id := blocks.find_block(conn, one_line(name))) is None:
         known = ", ".join(blocks.all_blocks(conn).name) or "none"
         raise PomariumError(f"There is no block called {name}. The blocks are: {known}.")
     return block_id

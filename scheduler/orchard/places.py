@@ -47,6 +47,11 @@ def plan_of(record: pd.Series) -> int | None:
     return int(record.block_id) if record.floating else None
 
 
+def for_maps(table: pd.DataFrame) -> pd.DataFrame:
+    """With lon and lat to a millimetre, and none for what lies only on its block's own plan."""
+    return table.assign(**{name: table[name].mask(table.floating).round(8) for name in LON_LAT})
+
+
 def living(table: pd.DataFrame) -> pd.DataFrame:
     return table[~table.removed & table.merged_into.isna()]
 

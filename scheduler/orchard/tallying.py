@@ -21,7 +21,8 @@ NEIGHBOURS_M = 6.0  # Their scans may hold some of a tree's fruit.
 def retally(conn: Connection, tree_ids: Iterable[int], day: date | None = None) -> None:
     """In the surveys of one day, or in all."""
     wanted = trees.by_id(conn, tree_ids)
-    wanted = trees.by_id(conn, {*wanted.index, *wanted.merged_into.dropna()})
+    if wanted.merged_into.notna().any():
+        wanted = trees.by_id(conn, {*wanted.index, *wanted.merged_into.dropna()})
     for _, own in wanted.groupby(wanted.block_id * wanted.floating):  # Each block's own plan is a world apart.
         _retally(conn, own, day)
 

@@ -1,5 +1,6 @@
 """The trees as one survey, one season or the latest word shows them."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Self
@@ -108,8 +109,8 @@ def speaking_rows(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def in_walking_order(table: pd.DataFrame) -> pd.DataFrame:
-    """By block, row and position, with row 10 after row 9."""
-    rows = table.row.dropna().unique()
-    rank = {row: index for index, row in enumerate(sorted(rows, key=lambda row: (len(row), row)))}
+    """By block, row and position, with row 10 after row 9, row 3A before row 4, and row AA after row Z."""
+    runs = {row: [(len(run), run) for run in re.findall(r"\d+|\D+", row)] for row in table.row.dropna().unique()}
+    rank = {row: index for index, row in enumerate(sorted(runs, key=lambda row: runs[row]))}
     keys = (table.position.to_numpy(float, na_value=np.inf), table.row.map(rank).to_numpy(float), table.block_id)
     return table.iloc[np.lexsort(keys)]

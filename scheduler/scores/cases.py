@@ -15,9 +15,10 @@ from db.frames import records
 from engine.names import System
 from engine.scoring.inputs import Pruning, Series, hours_needed
 from scheduler.scores.hourly import NOTHING, HourlyMeans
-from scheduler.scores.serving import Link, in_service, link_sensors
+from scheduler.scores.serving import SHARED, Link, in_service, link_sensors
 
-BATCH = 200
+BATCH = 200  # prunings to be worked out
+REPEAT_COST = 0.2  # of one that will only take the results of another
 GIVEN = ["day", "leaf_out", "removed_share", "next_day", "rule_score"]
 SCANNED = ["scan_angles_deg", "scan_angles_before_deg"]
 
@@ -76,9 +77,11 @@ class Casebook:
 
     def batches(self, conn: Connection, pruning_ids: Iterable[int], now_s: float) -> Iterator[Batch]:
         chosen = self.prunings[self.prunings.index.isin(list(pruning_ids))].sort_values("day", kind="stable")
-        for block_id, own in chosen.groupby("block_id"):
-            for at in range(0, len(own), BATCH):
-                yield self._batch(conn, block_id, own.iloc[at : at + BATCH], now_s)
+        sensed = chosen.index.isin(self.links.pruning_id[~self.links.role.isin(SHARED)])
+        repeats = chosen.duplicated(["block_id", *GIVEN]) & chosen[SCANNED].isna().all(axis=1) & ~sensed
+        spent = pd.Series(np.where(repeats, REPEAT_COST, 1), chosen.index).groupby(chosen.block_id).cumsum()
+        for (block_id, _), own in chosen.groupby(["block_id", np.ceil(spent / BATCH)]):
+            yield self._batch(conn, block_id, own, now_s)
 
     def _batch(self, conn: Connection, block_id: int, rows: pd.DataFrame, now_s: float) -> Batch:
         system, lat, lon, blooms = self.blocks.loc[block_id]

@@ -1,6 +1,6 @@
 """Prunings as a manager looks through them: what needs attention, trends, and each tree's latest score."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -80,9 +80,13 @@ def latest_scores(listed: pd.DataFrame, block_ids: Iterable[int], season: int | 
 
 
 def score_table(farm: Farm, names: list[str] | None = None, season: int | None = None) -> pd.DataFrame:
-    """A row for each pruning and day, valid or not, of some blocks or of all."""
+    return pd.concat(score_tables(farm, names, season), ignore_index=True)
+
+
+def score_tables(farm: Farm, names: list[str] | None = None, season: int | None = None) -> Iterator[pd.DataFrame]:
+    """A row for each pruning and day, valid or not, of some blocks or of all. In parts, since there may be millions."""
     with farm.database.connect() as conn:
         wanted = blocks.all_blocks(conn).index if names is None else [named_block(conn, name) for name in names]
-        table = scores.histories(conn, wanted, season)
-    table = table.round(dict.fromkeys(("f", "alpha", "score"), 6))
-    return table[FIRST_COLUMNS + table.columns.drop(FIRST_COLUMNS).tolist()]
+        for table in scores.histories(conn, wanted, season):
+            columns = FIRST_COLUMNS + table.columns.drop(FIRST_COLUMNS).tolist()
+            yield table[columns].round(dict.fromkeys(("f", "alpha", "score"), 6))

@@ -15,6 +15,7 @@ from engine.names import Export
 from engine.scan.cloud import Frame
 from engine.scan.write import write_labelled
 from scheduler.crop.facts import change_settings
+from scheduler.exporting import formats, registry
 from scheduler.exporting.registry import PRODUCTS, export
 from scheduler.exporting.scope import Scope
 from scheduler.settings import change_setting
@@ -80,6 +81,32 @@ def test_a_name_that_looks_like_a_formula_stays_text(farm):
     assert [(cell.value, cell.data_type) for cell in sheet[2][:2]] == [("=1+1", "s"), ("#N/A", "s")]
     assert [cell.value for cell in sheet["K"]] == ["fruit_count", 5, None]
     assert b"\n'=1+1,'@x" in export(Export.TREES, Scope(farm), ".csv")
+
+
+def test_rows_are_walked_in_their_natural_order(farm):
+    rows = ["3", "3A", "4", "A2", "A10", "B1", "10", "AA"]
+    Grower(farm, "North").give(row=rows[::-1], position=1, date="2025-08-20", fruit_count=5)
+
+    table = pd.read_csv(io.BytesIO(export(Export.TREES, Scope(farm), ".csv")))
+
+    assert table.row.tolist() == rows
+
+
+def test_an_export_that_fails_leaves_the_earlier_one(grower, farm, pomarium, tmp_path, monkeypatch):
+    def cut_off(tables):
+        yield b"block"
+        raise KeyboardInterrupt
+
+    grower.survey()
+    (path := tmp_path / "trees.csv").write_text("earlier")
+    monkeypatch.setattr(registry, "csv_parts", cut_off)
+    monkeypatch.setattr(formats, "MOST_SHEET_ROWS", 2)
+
+    with pytest.raises(KeyboardInterrupt):
+        registry.write_export(Export.TREES, Scope(farm), path)
+
+    assert "holds only 2 rows" in pomarium("export", "trees", "--out", tmp_path / "trees.xlsx").err
+    assert [each.read_text() for each in tmp_path.glob("trees.*")] == ["earlier"]
 
 
 def test_the_hand_count_sheet_is_the_same_each_time_and_reads_back_filled_in(grower, farm, pomarium, tmp_path):

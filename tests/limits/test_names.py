@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import subprocess
+from datetime import date
 
 import openpyxl
 import pandas as pd
@@ -13,23 +14,24 @@ import shapefile
 
 from cli.console import PlainConsole
 from engine.names import Export
-from scheduler import printing
+from scheduler import exports, printing
 from scheduler.details import Details
 from scheduler.exporting.registry import export
 from scheduler.exporting.scope import Scope
 from scheduler.exports import as_csv
 from scheduler.importing import take_in
 from scheduler.loggers.uplinks import read_uplink, uplink_rows
+from scheduler.tables.grid import read_grids
 from tests.limits.samples import CHIRP, TEXTS, parts_of, zipped
 
 NAMES = [
     *("=1+1", "+A", "-B", "@C", "<b>D</b> & <img src='x'/>", 'say "E", F', "[bold]G[/] :smile:", "%s {0} \\1"),
-    *("../../H", "C:\\I", "NUL", "_x0041_", "Łąka Яблоня", "苹果园", "りんご園", "사과"),
+    *("../../H", "C:\\I", "NUL", "_x0041_", "<r>J</r>", "{=1}", "Łąka Яблоня", "苹果园", "りんご園", "사과"),
 ]
 STEERING = "a\x1b[2J\x00\x07\x9b\u202e\uffffb"
 
 
-def test_names_come_back_the_same_from_every_format(farm):
+def test_names_come_back_the_same_from_every_format(farm, tmp_path_factory):
     counts = pd.DataFrame({"block": "../CON", "tree": NAMES, "date": "2025-08-20", "fruit_count": 5, "lat": 45})
     table = counts.assign(lon=11 + counts.index / 10_000).to_csv(index=False).encode()
     take_in(farm, io.BytesIO(table), Details("../../aux.csv"))
@@ -37,8 +39,10 @@ def test_names_come_back_the_same_from_every_format(farm):
 
     cells = [row["tree"] for row in csv.DictReader(io.StringIO(files[".csv"].decode("utf-8-sig")))]
     assert set(cells) == {"'" * (name[0] in "=+-@") + name for name in NAMES}
-    cells = openpyxl.load_workbook(io.BytesIO(files[".xlsx"])).active["B"][1:]
-    assert {(cell.value, cell.data_type) for cell in cells} == {(name, "s") for name in NAMES}
+    assert {cell.data_type for cell in openpyxl.load_workbook(io.BytesIO(files[".xlsx"])).active["B"]} == {"s"}
+    (saved := tmp_path_factory.mktemp("sheet") / "trees.xlsx").write_bytes(files[".xlsx"])
+    _, *rows = read_grids(saved, "trees.xlsx")[0].cells[1]  # Unlike openpyxl, it reads _x0041_ as Excel does.
+    assert set(rows) == set(NAMES)
     assert {each["properties"]["tree"] for each in json.loads(files[".geojson"])["features"]} == set(NAMES)
     assert set(parts := parts_of(files[".zip"])) == {f"trees.{end}" for end in ("shp", "shx", "dbf", "prj", "cpg")}
     assert {row.tree for row in shapefile.Reader(dbf=io.BytesIO(parts["trees.dbf"])).records()} == set(NAMES)
@@ -49,6 +53,26 @@ def test_a_formula_is_disarmed_in_a_column_of_any_type():
     table = pd.DataFrame({"a": pd.Categorical(["=1", "x"]), "b": ["\t=2", -3], "c": [-1.5, None]})
 
     assert as_csv(table).decode("utf-8-sig").splitlines() == ["a,b,c", "'=1,'\t=2,-1.5", "x,-3,"]
+
+
+def test_a_csv_file_spells_every_type_as_pandas_does(monkeypatch):
+    monkeypatch.setattr(exports, "ROWS_AT_ONCE", 2)
+    columns = {
+        "text, quoted": ['a "b"', "c\nd", None],
+        "number": [1e-5, 2.0, None],
+        "single": pd.Series([0.1, 1e20, None], dtype="float32"),
+        "whole": pd.array([-1, None, 2**60]),
+        "truth": [True, False, True],
+        "day": [date(2025, 8, 20), None, None],
+        "time": pd.to_datetime(["2025-08-20 12:30", None, "2025-08-21 01:00"]),
+        "nothing": None,
+    }
+    table = pd.DataFrame(columns)
+
+    assert as_csv(table) == table.to_csv(index=False, lineterminator="\n").encode("utf-8-sig")
+    assert as_csv(pd.DataFrame({"a": ["\u00a0=1", "b\rc"], "d": [-0.0, 0.0]}))[3:].decode() == (
+        'a,d\n\'\u00a0=1,0.0\n"b\rc",0.0\n'
+    )
 
 
 def test_an_archives_members_are_never_paths(farm):

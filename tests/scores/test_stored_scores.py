@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from db import prunings, readings, sensors
+from db import prunings, readings, scores, sensors
 from db.connect import writing
 from engine.errors import PomariumError
 from engine.scoring.inputs import Thresholds
@@ -43,7 +43,8 @@ def test_the_base_case_goes_from_files_to_exported_scores(pomarium, tmp_path):
     assert table.score.iloc[:2].isna().all()
 
 
-def test_trees_that_share_their_blocks_sensors_each_get_every_day(grower):
+def test_trees_that_share_their_blocks_sensors_each_get_every_day(grower, monkeypatch):
+    monkeypatch.setattr(scores, "PRUNINGS_AT_ONCE", 3)
     grower.hang(hung_in(None), hung_in("T4"))
     grower.prune("T1,2025-07-10", "T2,2025-07-10", "T3,2025-07-12", "T4,2025-07-10")
     for day in (6, 11):
@@ -52,6 +53,9 @@ def test_trees_that_share_their_blocks_sensors_each_get_every_day(grower):
     days = {tree: own.drop(columns="tree").reset_index(drop=True) for tree, own in grower.scores().groupby("tree")}
     assert [len(own) for own in days.values()] == [10, 10, 8, 10]
     pd.testing.assert_frame_equal(days["T1"], days["T2"])
+    with grower.farm.database.connect() as conn:
+        stored = pd.concat(scores.history(conn, key) for key in (1, 2, 3, 4)).reset_index(drop=True)
+    pd.testing.assert_frame_equal(grower.scores()[list(stored)], stored, atol=1e-6)
 
 
 @settings(max_examples=8)

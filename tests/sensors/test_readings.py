@@ -185,6 +185,15 @@ def test_an_export_reads_back_and_a_block_has_only_its_own_days(give, pomarium, 
     assert pd.read_csv(out)[["sensor", "value"]].to_numpy().tolist() == [["'=a", 15], ["'=a", 3.4], ["'=a", 2]]
 
 
+def test_an_export_of_a_year_or_a_day_has_its_first_and_last_seconds(give, pomarium, tmp_path):
+    times = "2024-12-31T23:59:59", "2025-01-01T00:00:00", "2025-12-31T23:59:59", "2026-01-01T00:00:00"
+    give("time,sensor,par\n" + "".join(f"{time}Z,a,{at}\n" for at, time in enumerate(times)))
+
+    for option, values in (("--season", "2025"), [1, 2]), (("--date", "2025-12-31"), [2]):
+        pomarium("export", "readings", "--out", tmp_path / "out.csv", *option)
+        assert pd.read_csv(tmp_path / "out.csv").value.tolist() == values
+
+
 def test_sensors_in_place_are_found_silent_stuck_or_out_of_range(give, farm):
     now_s, steps = 1_750_507_200, np.arange(72)
     series = {"sound": (0, steps % 9), "quiet": (30, steps % 9), "stuck": (0, 7), "wild": (0, 6550 + steps)}
