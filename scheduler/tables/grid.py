@@ -136,6 +136,7 @@ def _unquoted_grid(text: str, separator: str, name: str) -> Grid:
         raise _too_long(name, long.argmax() + 1)
     filled = np.flatnonzero(pc.binary_length(pc.utf8_ltrim(lines, f"{separator} ")).to_numpy())
     rows = pc.split_pattern(lines.take(filled), separator)
+    del lines  # It is as large as the file.
     return _in_columns([rows.values], filled + 1, rows.value_lengths().to_numpy(), name, "", separator == ",")
 
 
