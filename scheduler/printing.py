@@ -2,8 +2,10 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -25,6 +27,7 @@ FONT, BOLD = "DejaVuSans", "DejaVuSans-Bold"  # PDF's own fonts stop at Latin-1.
 EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]+")  # which DejaVu lacks
 # Viewers supply these fonts, so nothing is embedded. Hangul or kana in a text tell its language.
 EAST_ASIAN_FONTS = {"HYGothic-Medium": "[\uac00-\ud7af]", "HeiseiKakuGo-W5": "[\u3040-\u30ff]", "STSong-Light": ""}
+PHRASE = re.compile(r"(\[cannot print [\w-]+\])( ?\1)+")
 MARGIN_PT = 15 * mm
 WIDTH_PT = A4[0] - 2 * MARGIN_PT - 12  # what fits on either paper, within the frame's padding
 CELL_PT = 9
@@ -41,12 +44,28 @@ def load_fonts() -> None:
 def text(words: str, size_pt: float = 9.5, *, bold: bool = False, **style: Any) -> Flowable:
     load_fonts()
     look = {"fontName": BOLD if bold else FONT, "fontSize": size_pt, "leading": 1.25 * size_pt, "spaceAfter": 4}
-    return Paragraph(_markup(words), ParagraphStyle("text", **look | style))
+    return Paragraph(_markup(_legible(one_line(words), look["fontName"])), ParagraphStyle("text", **look | style))
 
 
 def _markup(words: str) -> str:
     font = next(name for name, script in EAST_ASIAN_FONTS.items() if re.search(script, words))
-    return EAST_ASIAN.sub(rf'<font name="{font}">\g<0></font>', escape(one_line(words)))
+    return EAST_ASIAN.sub(rf'<font name="{font}">\g<0></font>', escape(words))
+
+
+def _legible(words: str, font: str) -> str:
+    """What the font lacks would come out as boxes, and what runs from right to left, backwards. It is named instead."""
+    if words.isascii():
+        return words
+    glyphs = pdfmetrics.getFont(font).face.charToGlyph
+
+    def stand_in(sign: str) -> str:
+        if EAST_ASIAN.match(sign) or (ord(sign) in glyphs and unicodedata.bidirectional(sign) not in ("R", "AL")):
+            return ""
+        is_letter = unicodedata.category(sign)[0] in "LM"
+        return f"[cannot print {unicodedata.name(sign, 'this').split()[0].title() if is_letter else 'this'}]"
+
+    runs = groupby(unicodedata.normalize("NFC", words), stand_in)
+    return PHRASE.sub(r"\1", "".join(note or "".join(signs) for note, signs in runs))
 
 
 def heading(words: str, size_pt: float = 12) -> Flowable:
@@ -61,7 +80,8 @@ def table(cells: pd.DataFrame, shares: Sequence[float] | None = None, padding_pt
 
     def cell(words: str, width_pt: float) -> Any:  # A paragraph can wrap, but takes ten times as long.
         fits = pdfmetrics.stringWidth(words, FONT, CELL_PT) <= width_pt - 12
-        return words if fits and words.isprintable() and not EAST_ASIAN.search(words) else text(words, CELL_PT)
+        plain = words.isprintable() and not EAST_ASIAN.search(words) and _legible(words, FONT) == words
+        return words if fits and plain else text(words, CELL_PT)
 
     body = [list(map(cell, row, widths_pt)) for row in cells.astype("str").fillna("").to_numpy().tolist()]
     style = [

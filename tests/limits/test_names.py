@@ -69,6 +69,23 @@ def test_a_pdf_prints_names_as_they_are():
     assert {"a [2J b", "<i>果 · page 1 · pomarium"} <= set(lines)
 
 
+def test_a_pdf_says_what_it_cannot_print():
+    reader = shutil.which("pdftotext") or pytest.skip("pdftotext is not installed.")
+    printed = {
+        "بستان التفاح 2": "[cannot print Arabic] 2",
+        "R1 מטע": "R1 [cannot print Hebrew]",
+        "สวนผลไม้": "[cannot print Thai]",
+        "सेब का बाग": "[cannot print Devanagari]",
+        "Gala 🍎": "Gala [cannot print this]",
+        "Re\u0301my": "Rémy",
+    }
+    parts = [*map(printing.heading, printed), printing.table(pd.DataFrame({"Tree": list(printed)}))]
+
+    made = subprocess.run([reader, "-", "-"], input=printing.as_pdf("", parts), capture_output=True, check=True)
+
+    assert [made.stdout.decode().splitlines().count(line) for line in printed.values()] == [2] * len(printed)
+
+
 def test_signs_that_are_not_text_become_spaces_on_the_way_in(farm):
     take_in(farm, io.BytesIO(f"block,tree,fruit_count\nA,{STEERING},5".encode()), Details("counts.csv"))
     event = CHIRP | {"deviceInfo": {"deviceName": STEERING + "\ud800"}, "object": {"par \0x": 1, "par y": 2}}
