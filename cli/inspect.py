@@ -64,4 +64,7 @@ def _listing(rows: list[dict[str, Any]], keys: tuple[str, ...]) -> Table:
 def _shown(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_shown, value[:20])) + ", ..." * (len(value) > 20) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    value = round(value, 8) if isinstance(value, float) else value
     return "" if value is None else "".join(sign if sign.isprintable() else " " for sign in str(value))

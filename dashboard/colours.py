@@ -70,14 +70,17 @@ MEASURES = {
 def legend_html(measure: Measure, trees: pd.DataFrame, unit: Unit, things: str) -> str:
     values, gone = trees[measure.column], trees.status == Standing.MISSING
     low, high = (figure(unit.of(limit), digits=unit.digits) for limit in measure.limits(values))
+    floor, ceiling = measure.fixed or (None, None)
+    low, high = "≤ " * (floor is None) + low, "≥ " * (ceiling not in (1, 100)) + high  # Nothing is over the whole.
     stops = ", ".join(to_hex(measure.ramp(share)) for share in np.linspace(0, 1, 9))
     bar = f"width: 11rem; height: .8rem; border-radius: .4rem; background: linear-gradient(90deg, {stops})"
+    line = "display: flex; align-items: center; gap: .2rem .7rem; white-space: nowrap"
     parts = {
         f"<b>{unit.title(measure.legend.format(things=things, Things=things.capitalize()))}</b>": True,
-        f"<span>≤ {low}</span><span style='{bar}'></span><span>≥ {high}</span>": values.notna().any(),
+        f"<span style='{line}'>{low}<span style='{bar}'></span>{high}</span>": values.notna().any(),
         f"<span>◯ {'not counted' if measure.column == 'count' else 'unknown'}</span>": (values.isna() & ~gone).any(),
         f"<span><b style='color: rgb{GONE}'>✕</b> missing</span>": gone.any(),
         f"<span><b style='color: rgb{DOUBT}'>◯</b> to review</span>": trees.doubtful.any(),
     }
-    style = "display: flex; flex-wrap: wrap; align-items: center; gap: .2rem .7rem; font-size: .9rem"
+    style = f"{line}; flex-wrap: wrap; font-size: .9rem"
     return f"<div style='{style}'>{''.join(part for part, applies in parts.items() if applies)}</div>"

@@ -36,10 +36,11 @@ MOST_MB = 100
 
 
 def tree_photos(farm: Farm, tree: pd.Series) -> None:
-    st.subheader("Photos", anchor="photos")
+    if len(own := data.ask(farm, photos.find_photos, tree_id=int(tree.name))) or editing.may_edit():
+        st.subheader("Photos", anchor="photos")
     if editing.may_edit():
         upload(farm, Details("", data.all_blocks(farm).name[tree.block_id], tree=tree["name"]))
-    if len(own := data.ask(farm, photos.find_photos, tree_id=int(tree.name))):
+    if len(own):
         show_one(farm, own)
 
 

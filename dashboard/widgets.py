@@ -26,10 +26,12 @@ from scheduler.importing import take_in
 from scheduler.orchard.outlines import SHAPEFILE, bundle_shapefile
 from scheduler.scans.intake import stored_scan
 from scheduler.scores.asking import rescore_soon
+from scheduler.tables.limits import MAX_BYTES
 
 Key = TypeVar("Key")
 REFRESH_S, EAGER_REFRESH_S, EAGER_S = 1.5, 0.2, 15
 GREEN = "#2f6b3c"
+TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
 
 
 def page(name: str) -> Any:
@@ -88,6 +90,10 @@ def block_name(blocks: Sequence[str], **options: Any) -> str | None:
         accept_new_options=True,
         **options,
     )
+
+
+def table_uploader(label: str, kinds: Sequence[str] | None = TABLE_SUFFIXES, **options: Any) -> Any:
+    return st.file_uploader(label, kinds, max_upload_size=MAX_BYTES >> 20, **options)
 
 
 def attempt(change: Callable[[], object], done: str | None = None) -> None:
@@ -186,7 +192,7 @@ def cloud(farm: Farm, capture_id: int, tree_number: int) -> None:
     points, fruit_m = data.preview(farm, preview, tree_number)
     frame = st.container(border=True)
     with st.container(horizontal=True, vertical_alignment="center"):
-        marked = st.toggle("Ring the fruit", value=True)
+        marked = len(fruit_m) > 0 and st.toggle("Ring the fruit", value=True)
         st.caption("Drag to turn it. Scroll or pinch to zoom.")
     view = maps.cloud_view(points["xyz_m"], fruit_m, points_url(preview, tree_number), unit("mm"), marked=marked)
     frame.pydeck_chart(view, height=maps.CLOUD_HEIGHT_PX, key=f"cloud_{capture_id}_{tree_number}")

@@ -43,8 +43,9 @@ def load_fonts() -> None:
 
 def text(words: str, size_pt: float = 9.5, *, bold: bool = False, **style: Any) -> Flowable:
     load_fonts()
-    look = {"fontName": BOLD if bold else FONT, "fontSize": size_pt, "leading": 1.25 * size_pt, "spaceAfter": 4}
-    return Paragraph(_markup(_legible(one_line(words), look["fontName"])), ParagraphStyle("text", **look | style))
+    font = BOLD if bold else FONT
+    look = {"fontName": font, "fontSize": size_pt, "leading": 1.25 * size_pt, "spaceAfter": 4}
+    return Paragraph(_markup(_legible(one_line(words), font)), ParagraphStyle("text", **look | style))
 
 
 def _markup(words: str) -> str:

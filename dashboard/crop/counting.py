@@ -104,7 +104,7 @@ def _other_ways(farm: Farm, found: BlockCrop, day: date) -> None:
         if st.form_submit_button("Add"):
             widgets.attempt(lambda: st.session_state.update(hand_said=_save(farm, found, tree, day, count)), "Stored.")
     with st.form("hand_file", clear_on_submit=True, border=False):
-        files = st.file_uploader("A table with block, tree, date and hand_count", ["csv", "tsv", "txt", "xlsx"], True)
+        files = widgets.table_uploader("A table with block, tree, date and hand_count", accept_multiple_files=True)
         if st.form_submit_button("Import") and files:
             widgets.import_files(farm, files, Details(""))
             st.form_submit_button("Show the new figures")

@@ -14,6 +14,7 @@ from engine.names import Export
 from scheduler.crop.block_crop import BlockCrop
 from scheduler.crop.summary import UNCALIBRATED, Step, basis_text
 from scheduler.farm import Farm
+from scheduler.words import counted
 
 
 def estimate(farm: Farm, found: BlockCrop) -> None:
@@ -62,5 +63,6 @@ def what_to_scan(block: pd.Series, known: pd.DataFrame, season: int) -> None:
             return
         spans = pd.DataFrame({"first": 1, "last": length}, pd.RangeIndex(1, count + 1, name="row").astype(str))
     stretches = suggest_stretches(spans.reset_index(), share / 100, trees, 10_000 * int(block.name) + season)
-    st.write(f"**{len(stretches):,} stretches, with {(stretches['last'] - stretches['first'] + 1).sum():,} trees**")
+    chosen = (stretches["last"] - stretches["first"] + 1).sum()
+    st.write(f"**{len(stretches):,} stretch{'es' * (len(stretches) != 1)}, with {counted(chosen, 'tree')}**")
     st.dataframe(stretches, column_config={"row": "Row", "first": "From tree", "last": "To tree"}, hide_index=True)

@@ -42,7 +42,7 @@ def show_crew(farm: Farm, block: pd.Series, planned: pd.DataFrame, day: date | N
                 with line():
                     crews = data.ask(farm, giving.known_crews)
                     crew = st.selectbox("Crew (choose, or type a new name)", crews, None, accept_new_options=True)
-                    given_on = st.date_input("Given on", "today", EARLIEST, format="YYYY-MM-DD")
+                    given_on = st.date_input("Given on", "today", EARLIEST)
                     if st.form_submit_button("Give to this crew", type="primary"):
                         widgets.attempt(
                             partial(giving.give_plans, farm, block.name, crew or "", given_on, rows, day), "Given."
@@ -91,7 +91,7 @@ def _handout(farm: Farm, handout: pd.Series, drawn: list[int]) -> None:
     )
     with line():
         if len(done) < len(given) and editing.may_edit():
-            day = st.date_input("Pruned on", "today", EARLIEST, key=f"on_{key}", format="YYYY-MM-DD", width=160)
+            day = st.date_input("Pruned on", "today", EARLIEST, key=f"on_{key}", width=160)
             if st.button("Mark as done", key=f"done_{key}", type="primary"):
                 widgets.attempt(partial(giving.mark_done, farm, key, day), "Recorded. Scan again to see what was cut.")
         sheet = partial(sheets.given_sheet, farm, key, drawn)

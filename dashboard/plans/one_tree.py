@@ -185,7 +185,7 @@ def _table(limbs: pd.DataFrame, mark: Marker) -> None:
         "diameter_mm": unit("mm").column("Thick"),
         "length_m": unit("m").column("Length"),
         "angle_deg": unit("").column("From upright, °"),
-        "why": TextColumn("Why", width="large"),
+        "why": TextColumn("Why", width=720),
     }
     table, fixed = converted(shown).reset_index()[list(columns)], [x for x in columns if x not in ("cut", "dead")]
     st.data_editor(

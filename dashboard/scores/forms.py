@@ -37,7 +37,7 @@ def record(farm: Farm) -> None:
             widgets.attempt(partial(_record_and_list, farm, rows), "Recorded.")
     with st.form("import", clear_on_submit=True):
         label = "Or import a table: block and date, and any of tree, crew, leaf_out, removed_share and notes"
-        files = st.file_uploader(label, [".csv", ".txt", ".xlsx"], True)
+        files = widgets.table_uploader(label, accept_multiple_files=True)
         if st.form_submit_button("Import"):
             widgets.import_files(farm, files, Details(""))
 
@@ -67,13 +67,13 @@ def _fields(farm: Farm, known: dict[str, Any], trees: str) -> dict[str, Any]:
             st.selectbox("Block", names, names.index(known["block"])) if known else widgets.block_name(names)
         )
     typed["tree"] = middle.text_input(trees, known.get("tree"), placeholder="Empty: the whole block")
-    typed["date"] = right.date_input("Pruned on", known.get("day", date.today()), EARLIEST, format="YYYY-MM-DD")
+    typed["date"] = right.date_input("Pruned on", known.get("day", date.today()), EARLIEST)
     crew = crews.index(known["crew"]) if known.get("crew") in crews else None
     typed["crew"] = left.selectbox("Crew (choose, or type a new name)", crews, crew, accept_new_options=True)
     removed = middle.number_input("Wood removed, %", 0.0, 100.0, share and 100 * share, 5.0, placeholder="If known")
     typed["removed_share"] = removed and removed / 100
     leaves = "For winter pruning. Empty: 30 days after the block's full bloom."
-    typed["leaf_out"] = right.date_input("Leaf-out", known.get("leaf_out"), EARLIEST, help=leaves, format="YYYY-MM-DD")
+    typed["leaf_out"] = right.date_input("Leaf-out", known.get("leaf_out"), EARLIEST, help=leaves)
     typed["notes"] = st.text_area("Notes", known.get("notes"), height=68)
     return typed
 

@@ -95,6 +95,7 @@ def _block_layers(scored: pd.DataFrame, areas: dict[int, shapely.Geometry]) -> t
             {"at": [areas[key].centroid.x, areas[key].bounds[3]], "text": f"{block.score:.2f} {block['name']}"}
         )
     style = {"get_size": 13, "character_set": String("auto"), "get_alignment_baseline": String("bottom")}
+    style["font_family"] = String("sans-serif")
     return (
         pdk.Layer("GeoJsonLayer", features, id="grounds", get_fill_color="properties.colour", stroked=False),
         pdk.Layer("TextLayer", labels, id="labels", get_position="at", get_text="text", background=True, **style),

@@ -15,6 +15,8 @@ from scheduler.loggers.values import OUR_UNITS
 DAY_S = 86_400
 SPANS = {7: "7 days", 30: "30 days", 90: "90 days", 365: "A year", 0: "Everything"}
 NO_READINGS = "No readings yet. Add a logger's file under **Add readings**, or connect one under **Inbox and live**."
+# Vega's own labels mix weekdays with months, and seldom give a year.
+TIME_LABEL = "utcFormat(datum.value, utchours(datum.value) ? '%H:%M' : utcdayofyear(datum.value) > 1 ? '%-d %b' : '%Y')"
 
 
 def unit_of(quantity: str) -> Unit:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from dashboard import data, widgets
 from dashboard.sensor_health import show_health
-from dashboard.sensors.choices import DAY_S, NO_READINGS, in_block, span_s
+from dashboard.sensors.choices import DAY_S, NO_READINGS, TIME_LABEL, in_block, span_s
 from db import readings
 from engine.scoring.cleaning import POSSIBLE
 from scheduler.farm import Farm
@@ -21,7 +21,7 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
         channels, zone = in_block(farm, channels, placed)
         names = list(channels.sensor.unique())
         pages = {at: f"{names[at]} to {names[at : at + A_PAGE][-1]}" for at in range(0, len(names), A_PAGE)}
-        start = widgets.choose("Sensors", "from", pages, 0, width=260) if len(pages) > 1 else 0
+        start = widgets.choose("Sensors", "from", pages, 0, width=380) if len(pages) > 1 else 0
         channels = channels[channels.sensor.isin(names := names[start : start + A_PAGE])]
         first_s, last_s = span_s(channels, zone, 90)
     scored = channels.quantity.isin(POSSIBLE)
@@ -35,9 +35,14 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
     day = {"field": "day", "type": "temporal", "title": None}
     hours = {"field": "hours", "type": "quantitative", "title": "Hours with a reading"}
     encoding = {
-        "x": day | {"scale": {"type": "utc", "domain": span_ms}},
+        "x": day | {"scale": {"type": "utc", "domain": span_ms}, "axis": {"labelExpr": TIME_LABEL}},
         "x2": {"field": "next"},
-        "y": {"field": "Sensor", "title": None, "scale": {"domain": names, "paddingInner": 0.2}},
+        "y": {
+            "field": "Sensor",
+            "title": None,
+            "scale": {"domain": names, "paddingInner": 0.2},
+            "axis": {"labelLimit": 180},
+        },
         "color": hours
         | {"scale": {"domain": [0, 24], "range": ["#f3dfa2", widgets.GREEN]}, "legend": {"orient": "bottom"}},
         "tooltip": [{"field": "Sensor"}, day | {"timeUnit": "utcyearmonthdate", "title": "Day"}, hours],

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
-from dashboard.sensors.choices import DAY_S, NO_READINGS, in_block, span_s, unit_of
+from dashboard.sensors.choices import DAY_S, NO_READINGS, TIME_LABEL, in_block, span_s, unit_of
 from dashboard.wording import quantity_text
 from db import readings
 from engine.scoring.cleaning import POSSIBLE
@@ -50,7 +50,7 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
             stretch=steps.stretch,
         )
     )
-    st.vega_lite_chart(points, _chart(shown.title(quantity_text(quantity)), str(zone)), height=420)
+    st.vega_lite_chart(points, _chart(shown.title(quantity_text(quantity)), str(zone)), height=360 + 20 * len(channels))
     st.caption(
         f"The mean of each {STEPS_S[step_s]}, shaded from its lowest reading to its highest. "
         "Impossible values are left out, and gaps are not filled."
@@ -88,11 +88,12 @@ def _chart(title: str, zone: str) -> dict[str, object]:
         {"field": "time", "timeUnit": "utcyearmonthdatehoursminutes", "title": "Time"},
         *({"field": name, "type": "quantitative", "title": name.capitalize()} for name in ("mean", "low", "high")),
     ]
+    legend = {"orient": "bottom", "title": None, "symbolOpacity": 1, "columns": {"expr": "max(1, floor(width / 200))"}}
     mean = {"y": {"field": "mean", **value}}
     return {
         "encoding": {
-            "x": time,
-            "color": {"field": "Sensor", "legend": {"orient": "bottom", "title": None, "symbolOpacity": 1}},
+            "x": time | {"axis": {"labelExpr": TIME_LABEL}},
+            "color": {"field": "Sensor", "legend": legend},
             "detail": {"field": "stretch"},
         },
         "layer": [

@@ -77,10 +77,10 @@ def _order(known: str | None = None) -> str | None:
 def _upload(farm: Farm) -> None:
     """Files stay in the form, so that a question about one is answered without uploading it again."""
     with st.form("readings"):
-        files = st.file_uploader(
+        files = widgets.table_uploader(
             "Loggers' files as they come, or a table of sensors",
+            None,
             accept_multiple_files=True,
-            max_upload_size=256,
             help="HOBO, Campbell, METER, LI-COR, Davis, saved uplinks, or any CSV or xlsx with a column of times.",
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -60,9 +60,8 @@ def show(farm: Farm) -> None:
 def _import(farm: Farm, block: str | None) -> None:
     with st.form(f"import_{block is None}", clear_on_submit=True, border=False):
         kinds = [*OUTLINE_SUFFIXES, *SHAPEFILE[1:], *([] if block else [".csv", ".xlsx"])]
-        files = st.file_uploader(
-            "GeoJSON, KML or a shapefile with all its parts" + ("" if block else "; CSV or xlsx"), kinds, True
-        )
+        label = "GeoJSON, KML or a shapefile with all its parts" + ("" if block else "; CSV or xlsx")
+        files = widgets.table_uploader(label, kinds, accept_multiple_files=True)
         if st.form_submit_button("Import"):
             widgets.import_files(farm, files, Details("", block))
 

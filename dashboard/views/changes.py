@@ -14,8 +14,7 @@ from scheduler.farm import Farm
 LISTED = 1000
 COLUMNS: dict[str, Any] = {
     "time_utc": DatetimeColumn("When, UTC", format="D MMM YYYY, HH:mm"),
-    "who": "Who",
-    "door": "By",
+    "door": TextColumn("By", width=90),
     "change": TextColumn("What", width=900),
 }
 
@@ -32,4 +31,6 @@ def show(farm: Farm) -> None:
         return
     latest = f"These are the latest {LISTED:,}. " * (len(found) == LISTED)
     st.caption(f"{latest}Figures are metric. Tap a line twice to read it whole.")
-    st.dataframe(found, column_config=COLUMNS, hide_index=True, height=min(600, 35 * len(found) + 38))
+    # The table's own sizing can cut a long name off.
+    who = TextColumn("Who", width=min(300, 30 + 8 * int(found.who.str.len().max())))
+    st.dataframe(found, column_config=COLUMNS | {"who": who}, hide_index=True, height=min(600, 35 * len(found) + 38))

@@ -1,4 +1,4 @@
-"""Crop: one block, from its counts to its forecast and its thinning list."""
+"""Forecast and thinning: one block, from its counts to its forecast and its thinning list."""
 
 from datetime import date
 
@@ -20,13 +20,13 @@ PARTS = {
 
 def show(farm: Farm) -> None:
     heading, pulse, ledger = pieces.line(), data.pulse(farm), data.ledger(farm)
-    heading.title("Crop", anchor=False)
+    heading.title("Forecast and thinning", anchor=False)
     widgets.work_in_progress(farm, pulse)
     if ledger.blocks.empty:
         widgets.first_steps()
         return
     with heading:
-        latest = ledger.rounds.sort_values(["order"]).block_id.tolist()[-1:] or ledger.blocks.index
+        latest = ledger.rounds.sort_values(["last", "counted"]).block_id.tolist()[-1:] or ledger.blocks.index
         block_id = widgets.choose("Block", "block", ledger.blocks.name.to_dict(), latest[0], width=200)
         rounds = ledger.rounds_of(block_id)
         labels = {

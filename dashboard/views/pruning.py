@@ -65,7 +65,8 @@ def _heading(pruning: dict[str, Any], canopy_share: float) -> None:
         if st.button("All prunings", icon=":material/arrow_back:"):
             widgets.go_to("scores")
     removed = pruning["removed_share"] is not None and f"{pruning['removed_share']:.0%} of the wood removed"
-    canopy = not math.isnan(canopy_share) and f"{canopy_share:.0%} of the canopy removed, by scans before and after"
+    smaller = f"{canopy_share:.0%} of the canopy removed" if canopy_share > 0 else "the canopy is no smaller"
+    canopy = not math.isnan(canopy_share) and f"{smaller}, by scans before and after"
     where = pruning["block"] if pruning["tree"] else "The whole block"
     facts = where, day_text(pruning["day"]), pruning["crew"], removed, canopy, pruning["notes"]
     st.caption(" · ".join(plain(fact) for fact in facts if fact))

@@ -21,6 +21,7 @@ from scheduler.scores.listing import DECIDED, needing_attention, score_table
 from scheduler.words import counted
 
 MOST_URGENT = 100
+WRAPPING_ROW_PX = 70  # In a lower row, long text is cut off.
 TABS = ["Overview", "Trends", "Prunings", "Record", "Thresholds"]
 
 
@@ -94,7 +95,8 @@ def _attention(farm: Farm, urgent: pd.DataFrame) -> None:
         st.write("Nothing does.")
         return
     first = urgent.head(MOST_URGENT)
-    pruning_table(first.assign(why=data.ask(farm, prunings.in_full, first.index).why), COLUMNS | {"why": "Why"})
+    first = first.assign(why=data.ask(farm, prunings.in_full, first.index).why)
+    pruning_table(first, COLUMNS | {"why": st.column_config.TextColumn("Why", width=440)}, row_height=WRAPPING_ROW_PX)
     more = f"These are the worst {MOST_URGENT} of {len(urgent):,}. " * (len(urgent) > MOST_URGENT)
     st.caption(f"{more}Tick one to open it. It leaves this list once you have judged it.")
 

@@ -101,7 +101,7 @@ def _add_counts(farm: Farm) -> None:
         )
         stage = st.selectbox("What was counted", THINGS, format_func=lambda stage: THINGS[stage].capitalize())
     details = Details(f"typed-{day}.csv", block, day, Stage(stage))
-    if file := st.file_uploader("A CSV or xlsx file", ["csv", "tsv", "txt", "xlsx"]):
+    if file := widgets.table_uploader("A CSV or xlsx file"):
         content, details = file.getvalue(), _map_columns(farm, file.getvalue(), replace(details, name=file.name))
     else:
         st.caption("Or type or paste them here.")

@@ -11,7 +11,7 @@ from dashboard.wording import plain
 from db.connect import utc_now
 from db.models.system import Status
 from scheduler.access.hiding import without_secrets
-from scheduler.clock import timed_jobs
+from scheduler.clock import Timed, timed_jobs
 from scheduler.farm import Farm
 from scheduler.scans.intake import dismiss_failure
 from scheduler.scores.asking import rescore_soon
@@ -19,6 +19,8 @@ from scheduler.settings import change_setting
 from scheduler.words import counted
 
 INTERVALS = {5: "5 minutes", 15: "15 minutes", 60: "hour", 360: "6 hours", 1440: "day"}
+STEPS_S = {86_400: "day", 3600: "hour", 60: "minute", 1: "second"}
+MOMENT_S = 5
 
 
 def show(farm: Farm) -> None:
@@ -62,19 +64,33 @@ def _timed_jobs(farm: Farm) -> None:
     jobs = timed_jobs(farm)
     cards = [card for at in range(0, len(jobs), 2) for card in st.columns(min(2, len(jobs) - at), border=True)]
     for column, job in zip(cards, jobs, strict=True):
-        following = "running now" if job.busy else _when(job.next_run)
-        column.markdown(f"**{job.name}**  \nLast run: {_when(job.last_run)}  \nNext run: {following}")
+        column.markdown(f"**{job.name}**  \nLast run: {_last(job)}  \nNext run: {_next(job)}")
         for line in job.outcome.splitlines():
             column.caption(plain(line))
         if job.failure:
             column.error(plain(without_secrets(job.failure)))
 
 
-def _when(moment: datetime | None) -> str:
-    if moment is None:
-        return "none"
-    ahead_s = round((moment - utc_now()).total_seconds())
-    step_s, name = (3600, "hour") if abs(ahead_s) > 7200 else (60, "minute") if abs(ahead_s) > 90 else (1, "second")
-    step_s, name = (86_400, "day") if abs(ahead_s) > 172_800 else (step_s, name)
-    apart = counted(round(abs(ahead_s) / step_s), name)
-    return f"{f'in {apart}' if ahead_s > 0 else f'{apart} ago'} ({moment.day} {moment:%b, %H:%M} UTC)"
+def _last(job: Timed) -> str:
+    if job.last_run is None:
+        return "not yet"
+    past_s = (utc_now() - job.last_run).total_seconds()
+    return ("just now" if abs(past_s) < MOMENT_S else f"{_span(abs(past_s))} ago") + _stamp(job.last_run)
+
+
+def _next(job: Timed) -> str:
+    if job.busy:
+        return "queued or running"
+    if job.next_run is None:
+        return "none planned"
+    ahead_s = (job.next_run - utc_now()).total_seconds()
+    return "due now" if ahead_s < MOMENT_S else f"in {_span(ahead_s)}{_stamp(job.next_run)}"
+
+
+def _span(span_s: float) -> str:
+    step_s, name = next((step_s, name) for step_s, name in STEPS_S.items() if span_s >= 2 * step_s)
+    return counted(round(span_s / step_s), name)
+
+
+def _stamp(moment: datetime) -> str:
+    return f" ({moment.day} {moment:%b, %H:%M} UTC)"

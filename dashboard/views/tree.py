@@ -53,8 +53,8 @@ def show(farm: Farm) -> None:
         if seen is not None and seen.source == "scan" and pd.notna(seen.number):
             widgets.cloud(farm, seen.capture_id, seen.number)
             st.caption(f"Its best view, from {plain(seen.file)}. The count takes in the survey's other scans too.")
-        if len(history):
-            _history(history)
+    if len(history):
+        _history(history)
     tree_photos(farm, tree)
     tree_prunings(farm, tree_id)
 

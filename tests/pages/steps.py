@@ -33,7 +33,9 @@ def tap(page):
 
 def give_previews(farm):
     """Made-up scans have no clouds of their own."""
-    for path in (farm.folder / "previews").iterdir():
+    for path in (farm.folder / "previews").glob("*.npz"):
+        if path.name.endswith("-branches.npz"):  # a photo's
+            continue
         arrays = dict(np.load(path)) | {f"points_{n}": np.zeros(3, POINT) for n in range(30)}
         np.savez(path, **arrays, **{f"fruit_{n}": np.ones((1, 4)) for n in range(30)})
 

@@ -132,7 +132,7 @@ def test_every_part_opens_for_a_bare_block_an_uncalibrated_scan_and_a_full_recor
 
     for block in "123":
         for step in Step:
-            assert opened(farm, "crop", block=block, tab=step).title[0].value == "Crop"
+            assert opened(farm, "crop", block=block, tab=step).title[0].value == "Forecast and thinning"
     plan = opened(farm, "crop", block="3", tab=Step.SAMPLE, rows="10", long="200")
     assert plan.markdown[-1].value == "**10 stretches, with 200 trees**"
     press(exports := opened(farm, "exports", what="zones"), "Make the file")
