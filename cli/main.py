@@ -64,7 +64,7 @@ app.callback()(users.record_command)
 def main() -> None:
     # The libraries make a million lasting objects. Searching them for garbage would add a second to every command.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # It would list what is uncollected as leaks.
     hide_secrets()
     try:
         app()

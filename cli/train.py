@@ -1,7 +1,5 @@
 """pomarium train and pomarium evaluate"""
 
-import atexit
-import gc
 import json
 from enum import StrEnum
 from pathlib import Path
@@ -78,7 +76,6 @@ def train(
 ) -> None:
     """Fine-tune a network on your labelled files or, given none, train it on simulated ones."""
     asked = _asked(context, dict(locals()), start_from)
-    atexit.unregister(gc.freeze)  # torch's optimisers load Triton, which would list what is left uncollected as leaks.
     if judged:
         if out or len(asked.options) > 1:
             raise BadParameter("--judged goes with --network evaluator alone.")

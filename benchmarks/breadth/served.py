@@ -29,7 +29,7 @@ ANSWERED = """async control => {
 }"""
 UNTIL = """const start = performance.now(), all = tag => [...document.querySelectorAll(tag)];
     const shows = text => document.body.textContent.includes(text), since = () => (performance.now() - start) / 1000;
-    const press = async (tag, text) => (await until(() => all(tag).find(each => each.innerText.includes(text)))).click();
+    const press = async (tag, text) => (await until(() => all(tag).find(one => one.innerText.includes(text)))).click();
     const until = async find => {
         while (!find()) {
             if (since() > 60) throw new Error(`It never came: ${find}`);

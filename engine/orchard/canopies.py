@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.arrays import Floats, Ints, group_means
+from engine.arrays import Bools, Floats, Ints, group_means
 from engine.names import CANOPY, Part
 from engine.orchard.crowns import WIDEST_CROWN_M
+from engine.orchard.ground import Ground
 from engine.orchard.headings import along_and_across, headings
 from engine.orchard.nearest import nearest
 from engine.scan.thinning import cells_of
@@ -20,6 +21,22 @@ LEAST_CELLS = 8
 LEAF_M = 0.05  # the least spread of a layer, so that a flat wall has some thickness
 OUTSIDE = 2.7  # standard deviations; the rim is at 2
 STRAYS = 0.02  # of the cells, left out at each end of a width or height
+COMPANY_M = 0.5
+GRASS_M = 0.25  # above the soil
+
+
+def foliage(xyz_m: Floats, part: Ints, ground: Ground) -> Floats:
+    """Of a dense scan's points. A few blades of grass that pass for leaves would treble a crown's envelope."""
+    xyz_m = xyz_m[np.isin(part, CANOPY_PARTS)]
+    column, a_point = cells_of(xyz_m[:, :2], CELL_M)
+    xyz_m = xyz_m[~(xyz_m[:, 2] < ground.height_m(xyz_m[a_point, :2])[column] + GRASS_M)]
+    return xyz_m[in_company(xyz_m)]
+
+
+def in_company(xyz_m: Floats) -> Bools:
+    """False for a stray: a point that is alone in its cube on both of two staggered grids."""
+    cubes = (cells_of(xyz_m + np.float32(shift_m), COMPANY_M)[0] for shift_m in (0, COMPANY_M / 2))
+    return np.any([np.bincount(cube)[cube] > 1 for cube in cubes], axis=0)
 
 
 def measure_canopies(xyz_m: Floats, place_m: Floats, blur_m: float = 0.0) -> pd.DataFrame:

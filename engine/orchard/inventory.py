@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Floats, Ints
 from engine.dfsnet.predict import Ballot, SparsePrediction, predict
 from engine.dfsnet.weights import SparseModel
 from engine.names import Flag, Part, Spot
-from engine.orchard.canopies import measure_canopies
+from engine.orchard.canopies import in_company, measure_canopies
 from engine.orchard.ground import Ground
 from engine.orchard.nearest import nearest
 from engine.orchard.obstacles import find_obstacles
@@ -23,7 +23,6 @@ from engine.orchard.segment import NO_GROUND, NOTHING_FOUND, Segmentation, skipp
 from engine.scan.cloud import Labels, Scan
 from engine.scan.labelled import XYZ
 from engine.scan.spacing import point_spacing_m
-from engine.scan.thinning import cells_of
 from engine.tilework.runner import HERE, Runner
 
 TREE_PARTS = (Part.LEAF, Part.TRUNK)
@@ -32,7 +31,6 @@ VOTE_REACH_M = 1.5
 GROUND_CELL_M = 0.35
 LEADER_CHANCE = 0.15  # A bare tip looks much like a stake.
 CLEAR_VOTE = 0.5  # of the distance to the next tree
-COMPANY_M = 0.5
 BLUR_M = 0.04  # Range noise, drift and the beam's width spread a moving LiDAR's points about this far.
 FRUIT_COLUMNS = ["fruit_id", "tree_id", *XYZ, "diameter_mm", "confidence"]
 NO_FRUIT = (
@@ -131,7 +129,7 @@ def inventory_from(scan: Scan, model: SparseModel, prediction: SparsePrediction)
 
 def _measure(xyz_m: Floats, part: Ints, ballot: Ballot, place_m: Floats, ground: Ground) -> pd.DataFrame:
     tree = nearest(ballot.tree_m, place_m, VOTE_REACH_M)
-    tree[~_in_company(xyz_m)] = -1
+    tree[~in_company(xyz_m)] = -1
     # A taller neighbour's shoots may vote either way, so the top is sought among the votes that leave no doubt.
     two_m = KDTree(place_m).query(ballot.tree_m, 2)[0]
     sure = two_m[:, 0] <= CLEAR_VOTE * two_m[:, 1]
@@ -155,9 +153,3 @@ def _open(gaps_m: Floats, place_m: Floats, leaves_m: Floats) -> Floats:
         return gaps_m
     (leaves,) = sums_within(leaves_m, np.ones(len(leaves_m)), np.vstack([gaps_m, place_m]), 0.25)
     return gaps_m[leaves[: len(gaps_m)] <= 0.5 * np.median(leaves[len(gaps_m) :])]
-
-
-def _in_company(xyz_m: Floats) -> Bools:
-    """False for a stray: a point that is alone in its cube on both of two staggered grids."""
-    cubes = (cells_of(xyz_m + np.float32(shift_m), COMPANY_M)[0] for shift_m in (0, COMPANY_M / 2))
-    return np.any([np.bincount(cube)[cube] > 1 for cube in cubes], axis=0)

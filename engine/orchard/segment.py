@@ -14,7 +14,7 @@ from engine.arrays import Floats
 from engine.haenet.model import Model
 from engine.haenet.prediction import Prediction
 from engine.names import OUT_OF_SEASON, WHY_UNCOUNTED, Flag, Part
-from engine.orchard.canopies import CANOPY_PARTS, measure_canopies
+from engine.orchard.canopies import foliage, measure_canopies
 from engine.orchard.countable import is_too_sparse
 from engine.orchard.crowns import CROWN_PARTS
 from engine.orchard.fruit import Crop, choose_fruit, find_candidates
@@ -130,7 +130,7 @@ def interpret(scan: Scan, model: Model, prediction: Prediction, seeds_m: Floats)
         trunks_m = find_trunks(votes, ground, sample_m[sample_part == Part.POLE])
         crop = choose_fruit(candidates.result(), votes, ground)
         stand = find_trees(votes, trunks_m, crop, ground, sample_m, sample_part)
-        canopies = beside.submit(lambda: measure_canopies(sample_m[np.isin(sample_part, CANOPY_PARTS)], stand.place_m))
+        canopies = beside.submit(lambda: measure_canopies(foliage(sample_m, sample_part, ground), stand.place_m))
         trees = measure_trees(scan, prediction, stand, crop, ground).join(canopies.result())
     too_sparse = is_too_sparse(prediction.density[~on_ground] if len(trees) else prediction.density)
     fruit = countable_fruit(trees, fruit_table(crop, stand), too_sparse)

@@ -12,7 +12,7 @@ from engine.scan.boxes import EVERYWHERE, Box
 from engine.scan.cloud import Scan
 from engine.scan.sizes import TILE_POINTS
 
-MARGIN_M = 0.32  # context beyond a seam: two of the network's coarsest voxels
+MARGIN_M = 0.16  # context beyond a seam: one of the network's coarsest voxels. Twice as much labels no better.
 LEAST_WIDTH_M = 2.0  # a narrower tile would be mostly margin
 
 

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from engine.dfsnet.weights import load_sparse_model
 from engine.names import Part
-from engine.orchard.canopies import measure_canopies
+from engine.orchard.canopies import foliage, measure_canopies
+from engine.orchard.ground import Ground
 from engine.orchard.inventory import TOO_SPARSE, take_inventory
 from engine.orchard.networks import suited_network
 from engine.orchard.planting import choose_trees
@@ -48,6 +49,15 @@ def test_a_round_crown_has_the_volume_of_its_cylinder_and_two_walls():
     # Without 2% at each end, a disc keeps 0.895 of its width, and a column 0.96 of its height.
     assert sizes.iloc[0].tolist() == pytest.approx([1.79, np.pi * 3, 2 * 2.88 * 1.79], rel=0.1)
     assert sizes.iloc[1].isna().all()
+
+
+def test_grass_and_strays_that_pass_for_leaves_are_no_part_of_a_crown():
+    rng = np.random.default_rng(0)
+    crown_m, grass_m = rng.uniform([-0.5, -0.5, 0.6], [0.5, 0.5, 3], (5000, 3)), rng.uniform(-2, 2, (9000, 3))
+    grass_m[:, 2] = rng.uniform(0, 0.15, 9000)
+    xyz_m = np.vstack([crown_m, grass_m[:300], [[2.5, 0, 2]]])
+
+    assert np.array_equal(foliage(xyz_m, np.full(len(xyz_m), Part.LEAF), Ground(grass_m)), crown_m)
 
 
 def test_even_planting_keeps_a_doubtful_tree_drops_a_doubtful_post_and_names_the_gap():
