@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from dashboard import canopy_data, data
+from dashboard.caching import shared
 from dashboard.colours import MEASURES
 from dashboard.units import unit
 from dashboard.wording import THINGS
@@ -48,11 +49,11 @@ def layer_routes(farm: Farm) -> list[Route]:
     def trees(request: Request) -> pd.DataFrame:
         asked = request.query_params
         view, against = View.parse(asked["view"]), View.parse(asked["against"]) if asked["against"] else None
-        table = data.compared(farm, data.revisions(farm, list(map(int, asked["blocks"].split("_")))), view, against)
+        at = data.revisions(farm, list(map(int, asked["blocks"].split("_"))))
         if "gone" in asked:
-            gone = table[table.status == Standing.MISSING]
+            gone = data.compared(farm, at, view, against).loc[lambda table: table.status == Standing.MISSING]
             return pd.DataFrame({"x": gone.map_lon, "y": gone.map_lat, "t": "×"})
-        return _marks(table, THINGS[view.stage], asked["us"] == "1")
+        return _marks(farm, at, view, against, asked["us"] == "1", data.score_pulse(farm))
 
     def points(request: Request) -> pd.DataFrame:
         if not re.fullmatch(r"[\w-]+\.npz", request.path_params["name"]):
@@ -77,8 +78,12 @@ def layer_routes(farm: Farm) -> list[Route]:
     ]
 
 
-def _marks(trees: pd.DataFrame, things: str, us: bool) -> pd.DataFrame:
+@shared(most=4)
+def _marks(
+    farm: Farm, at: data.Revisions, view: View, against: View | None, us: bool, scored_at: object
+) -> pd.DataFrame:
     """With short keys: i id, n name, t text, d to review, g gone, and c0, c1, ... for each measure's colour."""
+    trees, things = data.compared(farm, at, view, against), THINGS[view.stage]
     size, gone = unit("mm", us), trees.status == Standing.MISSING
     sizes = trees.fruit_diameter_mm.round()
     text = (

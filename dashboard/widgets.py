@@ -29,7 +29,7 @@ from scheduler.scores.asking import rescore_soon
 from scheduler.tables.limits import MAX_BYTES
 
 Key = TypeVar("Key")
-REFRESH_S, EAGER_REFRESH_S, EAGER_S = 1.5, 0.2, 15
+REFRESH_S, EAGER_REFRESH_S, EAGER_S = 1.5, 0.35, 15
 GREEN = "#2f6b3c"
 TABLE_SUFFIXES = ".csv", ".tsv", ".txt", ".xlsx"
 

@@ -191,5 +191,5 @@ def _tree_table(farm: Farm, trees: pd.DataFrame, blocks: pd.DataFrame, view: Vie
         status=trees.status.map(STANDINGS),
         tags=data.all_tags(farm).groupby("tree_id").tag.agg(", ".join),
     )
-    if tree_id := widgets.pick_row(table, columns):
+    if tree_id := widgets.pick_row(table, columns, key="trees"):  # Without a key, every row is hashed to name it.
         _open(trees, tree_id)

@@ -40,4 +40,5 @@ class Level:
 
     def projected(self, x: Tensor, matrices: Tensor) -> Tensor:
         """Each voxel's (C,) features times its sample's (C, D) matrix."""
-        return torch.cat([part @ matrix for part, matrix in zip(x.split(self.sizes), matrices, strict=True)])
+        samples = zip(x.split(self.sizes), matrices, strict=True)
+        return torch.cat([matrix.T @ part.T for part, matrix in samples], dim=1).T  # BLAS is slow with few columns.
