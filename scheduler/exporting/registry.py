@@ -1,20 +1,18 @@
 """Every export, and the one way to it from the command and the pages."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pandas as pd
 
 from engine.errors import PomariumError
 from engine.names import Export
-from scheduler.access.changes import all_changes
-from scheduler.exporting import canopy, decisions, formats, pruning, research
+from scheduler.exporting import formats
 from scheduler.exporting.scope import Scope
-from scheduler.exports import csv_parts, tree_table
-from scheduler.orchard.yields import View, survey_list
-from scheduler.photos import sheets
+from scheduler.exports import csv_parts
 
 SHEETS, MAPS = (".csv", ".xlsx"), (".geojson", ".zip", ".shp")
 WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
@@ -26,50 +24,50 @@ WRITERS: dict[str, Callable[[pd.DataFrame, str], bytes]] = {
 
 @dataclass(frozen=True)
 class Product:
+    """Its makers, which take a Scope, are named within this package, so that an export loads only its own."""
+
     about: str
-    table: Callable[[Scope], pd.DataFrame | Iterator[pd.DataFrame]] | None = None  # whole, or in parts
+    table: str | None = None  # gives a DataFrame, whole or in parts
     table_formats: tuple[str, ...] = SHEETS
-    pdf: Callable[[Scope], bytes] | None = None
+    pdf: str | None = None  # gives bytes
 
     @property
     def suffixes(self) -> tuple[str, ...]:
         return (".pdf",) * bool(self.pdf) + self.table_formats * bool(self.table)
 
 
-def _trees(scope: Scope) -> pd.DataFrame:
-    view = View(scope.season)
-    if scope.day:
-        with scope.farm.database.connect() as conn:
-            if (made := scope.surveys(conn, survey_list(conn))).empty:
-                raise PomariumError(f"There is no survey of {scope.day}. The Surveys page lists them.")
-        view = View.of(made.iloc[-1])
-    return tree_table(scope.farm, scope.names, view)
-
-
 PRODUCTS = {
-    Export.REPORT: Product("A page for each block: its forecast, map and fruit sizes", pdf=decisions.report_pdf),
-    Export.TREES: Product("Each tree, with its place, count, estimate and target", _trees, SHEETS + MAPS),
-    Export.FORECAST: Product("Each block's fruit, weight and bins, with intervals", decisions.forecast_table),
+    Export.REPORT: Product("A page for each block: its forecast, map and fruit sizes", pdf="decisions:report_pdf"),
+    Export.TREES: Product(
+        "Each tree, with its place, count, estimate and target", "research:last_surveyed", SHEETS + MAPS
+    ),
+    Export.FORECAST: Product("Each block's fruit, weight and bins, with intervals", "decisions:forecast_table"),
     Export.THINNING: Product(
-        "The trees to thin, in walking order", decisions.thinning_table, SHEETS + MAPS, decisions.thinning_pdf
+        "The trees to thin, in walking order", "decisions:thinning_table", SHEETS + MAPS, "decisions:thinning_pdf"
     ),
     Export.HAND_COUNTS: Product(
-        "The trees to count by hand", decisions.hand_count_table, SHEETS + MAPS, decisions.hand_count_pdf
+        "The trees to count by hand", "decisions:hand_count_table", SHEETS + MAPS, "decisions:hand_count_pdf"
     ),
-    Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", decisions.zone_table, MAPS),
-    Export.SPRAY_ZONES: Product("Zones of small and large canopy, to dose by", canopy.spray_zone_table, MAPS),
-    Export.CANOPY: Product("Each tree's canopy, and the share that pruning took", canopy.canopy_table, SHEETS + MAPS),
-    Export.GAPS: Product("The empty planting places that sparse maps show", canopy.gap_table, SHEETS + MAPS),
-    Export.OBSTACLES: Product("What stood in the alleys in the last sparse map", canopy.obstacle_table, SHEETS + MAPS),
-    Export.SURVEYS: Product("Each tree in every survey, with the model version", research.survey_table, SHEETS + MAPS),
-    Export.FRUIT: Product("Every fruit that a scan found, with its size", research.fruit_table, SHEETS + MAPS),
-    Export.CUTS: Product("Each planned cut, with its reason and the model version", pruning.cut_table),
-    Export.PHOTO_CUTS: Product("The cuts planned from photos, tree by tree", sheets.cut_table, pdf=sheets.crew_sheet),
-    Export.LIMBS: Product("Each limb of the planned trees, with the model version", pruning.limb_table),
-    Export.AUDITS: Product("What was cut from each tree, by scans before and after", pruning.audit_table),
-    Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", research.scores),
-    Export.READINGS: Product("Every sensor reading, in UTC", research.readings),
-    Export.CHANGES: Product("Who changed what, on the whole farm", lambda scope: all_changes(scope.farm)),
+    Export.ZONES: Product("Zones of light and heavy crop, for a variable-rate sprayer", "decisions:zone_table", MAPS),
+    Export.SPRAY_ZONES: Product("Zones of small and large canopy, to dose by", "canopy:spray_zone_table", MAPS),
+    Export.CANOPY: Product("Each tree's canopy, and the share that pruning took", "canopy:canopy_table", SHEETS + MAPS),
+    Export.GAPS: Product("The empty planting places that sparse maps show", "canopy:gap_table", SHEETS + MAPS),
+    Export.OBSTACLES: Product(
+        "What stood in the alleys in the last sparse map", "canopy:obstacle_table", SHEETS + MAPS
+    ),
+    Export.SURVEYS: Product(
+        "Each tree in every survey, with the model version", "research:survey_table", SHEETS + MAPS
+    ),
+    Export.FRUIT: Product("Every fruit that a scan found, with its size", "research:fruit_table", SHEETS + MAPS),
+    Export.CUTS: Product("Each planned cut, with its reason and the model version", "pruning:cut_table"),
+    Export.PHOTO_CUTS: Product(
+        "The cuts planned from photos, tree by tree", "photos:cut_table", pdf="photos:crew_sheet"
+    ),
+    Export.LIMBS: Product("Each limb of the planned trees, with the model version", "pruning:limb_table"),
+    Export.AUDITS: Product("What was cut from each tree, by scans before and after", "pruning:audit_table"),
+    Export.SCORES: Product("Each pruning's criteria, score and verdict, day by day", "research:scores"),
+    Export.READINGS: Product("Every sensor reading, in UTC", "research:readings"),
+    Export.CHANGES: Product("Who changed what, on the whole farm", "research:changes"),
 }
 
 
@@ -106,10 +104,9 @@ def _files(what: Export, scope: Scope, suffix: str) -> dict[str, Iterable[bytes]
     if suffix not in product.suffixes:
         endings = ", ".join(product.suffixes)
         raise PomariumError(f"The {what} export has no such format. Give a name that ends in {endings}.")
-    if suffix == ".pdf" and product.pdf:
-        return {suffix: [product.pdf(scope)]}
-    assert product.table
-    made = product.table(scope)
+    made = resolve_name(f"{__package__}.{product.pdf if suffix == '.pdf' else product.table}")(scope)
+    if suffix == ".pdf":
+        return {suffix: [made]}
     tables = [made] if isinstance(made, pd.DataFrame) else chain([next(made)], made)  # A mistake is refused by now.
     marked = (table.assign(demo=True) if scope.farm.is_demo else table for table in tables)
     if suffix == ".csv":

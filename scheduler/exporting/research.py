@@ -1,4 +1,4 @@
-"""Everything that was measured, with the model that measured it."""
+"""The records themselves: everything that was measured, and by which model, and who changed what."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from db import captures, research, surveys, trees
+from engine.errors import PomariumError
 from engine.orchard.poses import apply
 from engine.orchard.tally import EAST_NORTH
+from scheduler.access.changes import all_changes
 from scheduler.crop.ledger import read_ledger
 from scheduler.crop.tree_crop import with_crop
 from scheduler.exporting.scope import Scope
-from scheduler.exports import TREE_COLUMNS, in_columns
-from scheduler.orchard.yields import in_walking_order
+from scheduler.exports import TREE_COLUMNS, in_columns, tree_table
+from scheduler.orchard.yields import View, in_walking_order, survey_list
 from scheduler.scores.listing import score_tables
 from scheduler.sensors.export import reading_tables
 
@@ -20,6 +22,16 @@ FRUIT_COLUMNS = [
     *("block", "tree", "date", "scan", "fruit_id", "x", "y", "z"),
     *("lon", "lat", "diameter_mm", "confidence", "model_version"),
 ]
+
+
+def last_surveyed(scope: Scope) -> pd.DataFrame:
+    view = View(scope.season)
+    if scope.day:
+        with scope.farm.database.connect() as conn:
+            if (made := scope.surveys(conn, survey_list(conn))).empty:
+                raise PomariumError(f"There is no survey of {scope.day}. The Surveys page lists them.")
+        view = View.of(made.iloc[-1])
+    return tree_table(scope.farm, scope.names, view)
 
 
 def survey_table(scope: Scope) -> pd.DataFrame:
@@ -71,3 +83,7 @@ def readings(scope: Scope) -> Iterator[pd.DataFrame]:
 def scores(scope: Scope) -> Iterator[pd.DataFrame]:
     for table in score_tables(scope.farm, scope.names, scope.season):
         yield table if scope.day is None else table[table.date == scope.day]
+
+
+def changes(scope: Scope) -> pd.DataFrame:
+    return all_changes(scope.farm)

@@ -1,7 +1,9 @@
 import io
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 import openpyxl
@@ -172,3 +174,11 @@ def test_an_export_that_cannot_be_made_says_why_and_writes_nothing(grower, pomar
 
     assert (done.code, (tmp_path / arguments[1]).exists()) == (1, False)
     assert cause in " ".join(done.err.split())
+
+
+def test_each_product_s_makers_exist_and_are_loaded_only_when_asked_for():
+    makers = [name for product in PRODUCTS.values() for name in (product.table, product.pdf) if name]
+    check = "import sys, scheduler.exporting.registry; print({'reportlab', 'laspy'} & set(sys.modules))"
+
+    assert all(callable(resolve_name(f"scheduler.exporting.{name}")) for name in makers)
+    assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stdout == "set()\n"
