@@ -85,7 +85,9 @@ def _follow(farm: Farm, receipt: Receipt) -> None:
         dismiss_failure(farm, job.id)
     elif (photo := stored_photo(farm, receipt.sha256)) is not None:
         st.query_params["photo"] = photo.name
-        if receipt.job_id is None and not receipt.moved:
+        if receipt.message:
+            st.session_state["photo_told"] = receipt.message
+        elif receipt.job_id is None and not receipt.moved:
             st.session_state["photo_told"] = f"This photo is already stored, under {whose(photo)}."
     st.session_state.pop("photo_receipt", None)
     st.rerun()
@@ -117,7 +119,7 @@ def _reasons(farm: Farm, photo: pd.Series, planned: Planned) -> None:
         return
     write, cuts, waiting = in_units(st.session_state["settings"].us_units), len(plan.cuts), len(plan.plan.deferred)
     if cuts:
-        st.write(f"**{cuts} cut{'s' * (cuts != 1)}**, taking {plan.plan.removed_share:.0%} of the wood. {drawing.KEY}")
+        st.write(f"**{counted(cuts, 'cut')}**, taking {plan.plan.removed_share:.0%} of the wood. {drawing.KEY}")
         st.write("\n".join(drawing.reasons(plan, write)))
     else:
         st.write(drawing.NO_CUTS)
@@ -167,7 +169,8 @@ def _details(farm: Farm, photo: pd.Series, planned: Planned) -> None:
             )
             if st.form_submit_button("Save"):
                 trunk_mm = None if typed is None else typed / size.of(1.0)
-                widgets.attempt(partial(correct_photo, farm, photo, tree, trunk_mm), "Saved.")
+                correct = partial(correct_photo, farm, photo, tree, trunk_mm)
+                widgets.attempt(lambda: st.session_state.update(photo_told=deeds.do(correct)), "Saved.")
         with st.popover("Remove this photo", icon=":material/delete:"):
             if st.button("Remove it for good", key=f"remove_photo_{photo.name}"):
                 widgets.attempt(partial(remove_photo, farm, photo), "Removed.")

@@ -1,8 +1,10 @@
 """Read a photo upright, at no more than the size that is needed."""
 
+import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from engine.errors import PomariumError
 MOST_PIXELS, LEAST_SIDE = 110_000_000, 64
 MOST_PIXELS_A_BYTE = 1100  # Deflate packs at most 1,032 to one, and a photo has under 100.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")
+UNSET_YEAR = 2000  # A clock that was never set starts in 1970, 1980 or 2000.
 
 
 class PhotoError(PomariumError):
@@ -58,6 +61,16 @@ def photo_size(path: Path, name: str = "") -> tuple[int, int]:
             )
         sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and image.format != "TIFF"
         return (image.height, image.width) if sideways else image.size
+
+
+def day_taken(path: Path, name: str = "") -> date | None:
+    """By the camera's own clock, if it has a believable one."""
+    with _opened(path, name or str(path)) as image, suppress(ValueError):  # Unknown is written as zeros or blanks.
+        written = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+        day = date.fromisoformat(re.sub("[:/.]", "-", str(written)[:10]))
+        if day.year > UNSET_YEAR and (day - date.today()).days <= 1:  # It may be tomorrow where the camera is.
+            return day
+    return None
 
 
 def read_photo(path: Path, size: tuple[int, int] | None = None, name: str = "") -> Bytes:

@@ -1,6 +1,7 @@
 import json
 import re
 import struct
+from datetime import date
 from zlib import crc32
 
 import numpy as np
@@ -50,6 +51,34 @@ def test_a_camera_s_odd_tag_does_not_keep_its_photo_from_being_turned(tmp_path):
 
     assert odd != exif.tobytes()
     assert reading.read_photo(path).shape == (160, 80, 3)
+
+
+def dated(image, path, written):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = written
+    image.save(path, exif=exif.tobytes())
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+def test_a_photo_s_day_is_its_camera_s_if_that_can_be_believed(tmp_path, suffix):
+    def day(written):
+        return reading.day_taken(dated(Image.new("RGB", (80, 80)), tmp_path / f"a{suffix}", written))
+
+    assert day("2025:02:03 23:59:00") == day("2025-02-03T10:00") == date(2025, 2, 3)
+    assert {day(f"{text} 00:00:00") for text in ("0000:00:00", "    :  :  ", "2000:01:05", "2999:01:01")} == {None}
+
+
+def test_a_photo_is_dated_by_its_camera_unless_told_and_a_new_tree_is_owned_up_to(pomarium, farm, photo, tmp_path):
+    paths = [dated(Image.open(photo), tmp_path / f"{n}.png", f"2025:02:0{n} 10:00:00") for n in (1, 2, 3)]
+    (tmp_path / "counts.csv").write_text("block,tree,fruit_count\nNorth,R1-T1,20\n")
+    pomarium("import", tmp_path / "counts.csv")
+
+    assert "not known" not in pomarium("import", paths[0], "--tree", "1-1").out
+    assert "R1-T11 was not known in North" in pomarium("import", paths[1], "--tree", "R1-T11").out
+    pomarium("import", paths[2], "--date", "2025-01-20")
+    assert "R2-T1 was not known in North" in pomarium("import", paths[2], "--tree", "R2-T1").out
+    assert stored(farm).day.tolist() == [date(2025, 2, 2), date(2025, 2, 1), date(2025, 1, 20)]
 
 
 def test_prune_writes_masks_of_the_photo_s_size_and_reasons_with_no_guessed_lengths(pomarium, photo, tmp_path):
@@ -149,6 +178,12 @@ def test_an_upload_on_the_page_is_shown_with_its_reasons_and_a_kept_limb_stays_a
     assert not page.exception
     assert stored(farm).tree.tolist() == ["R1-T2"]
     assert any(text.value.startswith("1. ") for text in page.markdown)
+    assert stored(farm).day.tolist() == [date.today()]
+
+    next(each for each in page.text_input if each.label == "It shows tree").set_value("R1-T22")
+    next(each for each in page.button if each.label == "Save").click().run()
+
+    assert "was not known in" in page.warning[0].value
 
     doubted = plan_stored(farm, stored(farm).iloc[0]).plan.branch_of(1)
     page.button_group[0].set_value(1).run()
