@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from scheduler.loggers.read import read_readings
+from scheduler.loggers.read import Readings, read_file
 
 ROWS = 300_000
 
@@ -37,8 +37,10 @@ def main() -> None:
         path = Path(folder) / "readings.csv"
         for layout, table in layouts().items():
             table.to_csv(path, index=False)
-            read = partial(read_readings, path, path.name, "America/Chicago")
-            count, ours_s = len(read().rows), cpu_s(read)
+            read = partial(read_file, path, path.name, "America/Chicago")
+            found = read()
+            assert isinstance(found, Readings)
+            count, ours_s = len(found.rows), cpu_s(read)
             spelling = "%m/%d/%y %I:%M:%S %p" if layout == "one logger" else "ISO8601"
             peer_s = cpu_s(partial(pd.read_csv, path, parse_dates=["time"], date_format=spelling))
             print(f"{layout}: {count / ours_s:,.0f} readings a second, {ours_s / peer_s:.1f} times read_csv's time")

@@ -1,5 +1,7 @@
 """Faults that users of similar tools have met, followed from the file to what is stored or said."""
 
+import json
+
 import laspy
 import numpy as np
 import pytest
@@ -51,6 +53,20 @@ def test_frost_that_was_read_as_unsigned_is_in_no_mean_on_a_chart(farm, give):
         steps = readings.in_steps(conn, [channel.Index], *span_s, 3600, POSSIBLE["air_temperature"])
 
     assert steps[["low", "mean", "high"]].to_numpy().tolist() == [[1, 1.5, 2]]
+
+
+def test_frost_that_was_read_as_unsigned_is_flagged_and_in_no_mean_of_inspect(pomarium, tmp_path):
+    rows = ("0:00Z,a,1,6553", "1:00Z,a,6552.6,6552", "0:00Z,b,4,6551", "1:00Z,b,4,", "0:00Z,c,-50,")
+    text = "time,sensor,air_temperature,soil_temperature\n" + "".join(f"2025-04-01T0{row}\n" for row in rows)
+    (path := tmp_path / "frost.csv").write_text(text)
+
+    found = json.loads(pomarium("inspect", path, "--json").out)
+
+    assert [(each["count"], each["impossible"], each["mean"]) for each in found["channels"]] == [
+        (5, 2, 3),
+        (3, 3, None),
+    ]
+    assert 'kept out of every average: 5, under "air_temperature", "soil_temperature".' in found["notes"][-1]
 
 
 def test_an_organised_pcds_empty_cells_are_dropped_and_counted(pomarium, tmp_path):

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dashboard import data, widgets
 from dashboard.units import Unit, unit
@@ -24,17 +25,22 @@ def unit_of(quantity: str) -> Unit:
     return unit("°C") if quantity == Quantity.AIR_TEMPERATURE else Unit(OUR_UNITS.get(quantity, ""), digits=1)
 
 
-def in_block(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> tuple[pd.DataFrame, ZoneInfo]:
-    """The channels of the block that the user chooses, and the zone to show them in."""
+def in_block(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> tuple[DeltaGenerator, pd.DataFrame, ZoneInfo]:
+    """A line of choices that begins with the block, its channels, and their zone. With no readings the page ends."""
+    if channels.empty:
+        st.info(NO_READINGS)
+        st.stop()
     blocks = data.all_blocks(farm)
     used = blocks[blocks.index.isin(placed.block_id[placed.sensor_id.isin(channels.sensor_id)])]
-    if block_id := widgets.choose("Block", "block", {0: "All sensors", **used.name}, 0, width=200):
+    with (line := st.container(horizontal=True)):
+        block_id = widgets.choose("Block", "block", {0: "All sensors", **used.name}, 0, width=200)
+    if block_id:
         channels, blocks = (
             channels[channels.sensor_id.isin(placed.sensor_id[placed.block_id == block_id])],
             blocks.loc[[block_id]],
         )
     zones = blocks.timezone.dropna().unique()
-    return channels, ZoneInfo(zones[0] if len(zones) == 1 else "UTC")
+    return line, channels, ZoneInfo(zones[0] if len(zones) == 1 else "UTC")
 
 
 def span_s(channels: pd.DataFrame, zone: ZoneInfo, default_days: int) -> tuple[int, int]:

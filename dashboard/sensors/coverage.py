@@ -5,7 +5,7 @@ import streamlit as st
 
 from dashboard import data, widgets
 from dashboard.sensor_health import show_health
-from dashboard.sensors.choices import DAY_S, NO_READINGS, TIME_LABEL, in_block, span_s
+from dashboard.sensors.choices import DAY_S, TIME_LABEL, in_block, span_s
 from db import readings
 from engine.scoring.cleaning import POSSIBLE
 from scheduler.farm import Farm
@@ -14,11 +14,8 @@ A_PAGE = 25
 
 
 def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
-    if channels.empty:
-        st.info(NO_READINGS)
-        return
-    with st.container(horizontal=True):
-        channels, zone = in_block(farm, channels, placed)
+    line, channels, zone = in_block(farm, channels, placed)
+    with line:
         names = list(channels.sensor.unique())
         pages = {at: f"{names[at]} to {names[at : at + A_PAGE][-1]}" for at in range(0, len(names), A_PAGE)}
         start = widgets.choose("Sensors", "from", pages, 0, width=380) if len(pages) > 1 else 0

@@ -1,27 +1,23 @@
 """Readings over time. The database sums them up to a few hundred steps, however long the span."""
 
-from math import inf
-
 import pandas as pd
 import streamlit as st
 
 from dashboard import data, widgets
-from dashboard.sensors.choices import DAY_S, NO_READINGS, TIME_LABEL, in_block, span_s, unit_of
+from dashboard.sensors.choices import DAY_S, TIME_LABEL, in_block, span_s, unit_of
 from dashboard.wording import quantity_text
 from db import readings
 from engine.scoring.cleaning import POSSIBLE
 from scheduler.farm import Farm
+from scheduler.loggers.values import possible_range
 
 STEPS_S = {900: "15 minutes", 3600: "hour", DAY_S: "day", 7 * DAY_S: "week"}
 MOST_STEPS, MOST_SENSORS, FIRST_SENSORS = 800, 12, 4
 
 
 def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
-    if channels.empty:
-        st.info(NO_READINGS)
-        return
-    with st.container(horizontal=True):
-        channels, zone = in_block(farm, channels, placed)
+    line, channels, zone = in_block(farm, channels, placed)
+    with line:
         present = set(channels.quantity)
         quantities = [each for each in dict.fromkeys([*map(str, POSSIBLE), *sorted(present)]) if each in present]
         quantity = widgets.choose(
@@ -32,7 +28,7 @@ def show(farm: Farm, channels: pd.DataFrame, placed: pd.DataFrame) -> None:
     with later:
         first_s, last_s = span_s(channels, zone, 7)
     step_s = next((step for step in STEPS_S if (last_s - first_s) / step < MOST_STEPS), max(STEPS_S))
-    limits = POSSIBLE.get(quantity, (-inf, inf))
+    limits = possible_range(quantity)
     steps = pd.concat(_steps(farm, each.Index, first_s, last_s, step_s, limits) for each in channels.itertuples())
     if steps.empty:
         st.info("These sensors have no possible readings in that span.")

@@ -31,7 +31,8 @@ def describe_readings(readings: Readings) -> dict[str, Any]:
     )
     described = []
     for (key, quantity), own in channels.groupby(["key", "quantity"], sort=False):
-        count = int(own["count"].sum())
+        averaged = own["count"] - own.impossible
+        mean = round(float((own["mean"] * averaged).sum() / averaged.sum()), 6) if averaged.any() else None
         described.append(
             {
                 "column": own.column.iloc[0],
@@ -40,9 +41,10 @@ def describe_readings(readings: Readings) -> dict[str, Any]:
                 "quantity": quantity,
                 "unit": ", ".join(own.unit.unique()),
                 "sensors": list(own.sensor.unique()),
-                "count": count,
+                "count": int(own["count"].sum()),
                 "missing": int(own.missing.sum()),
-                "mean": round(float((own["mean"] * own["count"]).sum()) / count, 6) if count else None,
+                "impossible": int(own.impossible.sum()),
+                "mean": mean,
             }
         )
     about = {"kind": "readings", "format": readings.format, "first_utc": first, "last_utc": last}

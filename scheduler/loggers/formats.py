@@ -15,6 +15,7 @@ class Format:
     port_row: int = 0  # how far above the headings the ports are named
     par_inputs: str = ""  # headings that mean PAR, though they do not say so
     steady_clock: bool = False  # the logger does not move its own clock for summer time
+    standard_time: bool = False  # and by custom it is set to standard time, even in summer
 
     def logger_name(self, text: str) -> str:
         found = (re.search(pattern, text, re.IGNORECASE | re.MULTILINE) for pattern in self.logger)
@@ -25,7 +26,11 @@ SERIAL = r"serial (?:number|no\.?):?[\t ]*([\w-]*\d[\w-]*)"
 PLAIN = Format("plain table")
 FORMATS = (
     Format(
-        "Campbell TOA5", r"^TOA5\t", (r"^TOA5\t[^\t]*\t[^\t]*\t([^\t\n]+)", r"^TOA5\t([^\t\n]+)"), steady_clock=True
+        "Campbell TOA5",
+        r"^TOA5\t",
+        (r"^TOA5\t[^\t]*\t[^\t]*\t([^\t\n]+)", r"^TOA5\t([^\t\n]+)"),
+        steady_clock=True,
+        standard_time=True,
     ),
     Format("HOBOconnect", r"^(#\t)?Date-Time \(|\tCh: ?\d+ ?- ", (SERIAL,)),
     Format(

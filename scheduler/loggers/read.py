@@ -18,20 +18,22 @@ from scheduler.loggers.sheets import Sheet, check_rows_fit, find_sheets
 from scheduler.loggers.times import offsets_s, read_times
 from scheduler.loggers.uplinks import read_saved_uplinks
 from scheduler.loggers.values import Recorded, with_units, without_codes
-from scheduler.loggers.zones import NeedsTimezone, given_zone, to_utc, zone_in
+from scheduler.loggers.zones import (
+    NeedsTimezone,
+    UsualZone,
+    given_zone,
+    shows_summer_time,
+    standard_time,
+    to_utc,
+    zone_in,
+)
 from scheduler.tables.errors import UnknownColumns, refuse_first
 from scheduler.tables.grid import Grid, read_grids, read_text
 from scheduler.tables.read import Table, only_table, read_tables
 
-__all__ = ["NeedsTimezone", "Readings", "read_contents", "read_file", "read_readings"]
+__all__ = ["NeedsTimezone", "Readings", "read_contents", "read_file"]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-
-
-def read_readings(path: Path, name: str, timezone: str | None = None) -> Readings:
-    if not isinstance(found := read_file(path, name, timezone), Readings):
-        raise UnknownColumns(f"{name}: this is a table of {found.kind.name}, and holds no readings.")
-    return found
 
 
 def read_file(
@@ -53,7 +55,7 @@ def read_file(
 
 
 def read_contents(
-    path: Path, told: Details, usual_zone: Callable[[list[str], list[Table]], str | None] = lambda *_: None
+    path: Path, told: Details, usual_zone: Callable[[list[str], list[Table]], UsualZone] = lambda *_: UsualZone()
 ) -> tuple[list[Table], Readings | None]:
     """All that a file holds. `usual_zone` is asked, with its sensors and tables, if no zone is stated or given."""
     name, tables = told.name, []
@@ -93,9 +95,9 @@ def _read_sheets(
     timezone: str | None,
     day_order: str | None,
     mapping: Mapping[str, str],
-    usual_zone: Callable[[list[str]], str | None] = lambda sensors: None,
+    usual_zone: Callable[[list[str]], UsualZone],
 ) -> Readings:
-    given, supplied = given_zone(timezone), None
+    given, supplied, shown = given_zone(timezone), None, False
     parts = []
     for sheet in sheets:
         place = f"{name}, sheet {sheet.grid.sheet}" if len(sheets) > 1 else name
@@ -111,21 +113,27 @@ def _read_sheets(
         if not NOT_READINGS.fullmatch(title)
     ]
 
-    def supply_zone() -> tzinfo:
-        nonlocal supplied
+    def supply_zone(sheet: Sheet, wall: pd.Series, series: pd.Series) -> tzinfo:
+        nonlocal supplied, shown
         sensors = sorted({sensor for *_, own, its in parts for sensor in _sensors(own, its)})
-        if zone := given_zone(supplied := timezone or usual_zone(sensors)):
+        usual = UsualZone(timezone) if timezone else usual_zone(sensors)
+        if not (zone := given_zone(supplied := usual.name)):
+            raise NeedsTimezone(
+                f"{name}: the file does not say which time zone its clock kept. Give it with --timezone, "
+                "as a name such as America/Chicago or, if the clock never changes, an offset such as -06:00.",
+                sensors,
+            )
+        standard = usual.of_block and sheet.format.standard_time and standard_time(zone, wall.max().year)
+        if not standard or (shown := shows_summer_time(wall, series, zone)):
             return zone
-        raise NeedsTimezone(
-            f"{name}: the file does not say which time zone its clock kept. Give it with --timezone, "
-            "as a name such as America/Chicago or, if the clock never changes, an offset such as -06:00.",
-            sensors,
-        )
+        notes.append(f"Such loggers keep standard time. If this one does not, import it again with {zone} as its zone.")
+        supplied = str(standard)
+        return standard
 
     for sheet, place, loggers, cells in parts:
         times = _utc(sheet, place, loggers, day_order, given, supply_zone, notes)
         found += with_units(without_codes(_recorded(sheet, cells, loggers, times, place, notes)))
-    return replace(gather(found, notes, sheets[0].format.name), zone=supplied)
+    return replace(gather(found, notes, sheets[0].format.name), zone=supplied, zone_shown=shown)
 
 
 def _sensors(loggers: pd.Series, cells: list[Cells]) -> set[str]:
@@ -139,7 +147,7 @@ def _utc(
     loggers: pd.Series,
     day_order: str | None,
     given: tzinfo | None,
-    supply_zone: Callable[[], tzinfo],
+    supply_zone: Callable[[Sheet, pd.Series, pd.Series], tzinfo],
     notes: list[str],
 ) -> pd.Series:
     """Each row's moment, or NaT."""
@@ -159,10 +167,11 @@ def _utc(
     stated += STATED_ZONE.findall(sheet.about)
     if at is not None and sheet.body[at].nunique() == 1:
         stated.append(sheet.body[at].iloc[0])
-    zone = next(filter(None, (zone_in(text, given) for text in stated)), None) or supply_zone()
     variable = long_columns(sheet)[0]
     series = loggers if variable is None else loggers + "\n" + sheet.body[variable]
-    moved, remarks = to_utc(times.wall[local], series[local], zone, sheet.format.steady_clock)
+    wall, series = times.wall[local], series[local]
+    zone = next(filter(None, (zone_in(text, given) for text in stated)), None) or supply_zone(sheet, wall, series)
+    moved, remarks = to_utc(wall, series, zone, sheet.format.steady_clock)
     notes += remarks
     return utc.fillna(moved)
 

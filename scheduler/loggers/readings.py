@@ -9,9 +9,10 @@ import pandas as pd
 from engine.arrays import Floats, Ints
 from scheduler.loggers.channels import IGNORE
 from scheduler.loggers.quantities import HUMIDITY, LIGHT_UNITS, PAR, SCORED
-from scheduler.loggers.values import LUX_PER_UMOL, OUR_UNITS, Recorded, in_our_units
+from scheduler.loggers.values import LUX_PER_UMOL, OUR_UNITS, Recorded, in_our_units, possible_range
+from scheduler.words import some_of
 
-CHANNEL_COLUMNS = ["column", "key", "index", "sensor", "quantity", "unit", "count", "mean", "missing"]
+CHANNEL_COLUMNS = ["column", "key", "index", "sensor", "quantity", "unit", "count", "mean", "missing", "impossible"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Readings:
     notes: list[str]
     format: str
     zone: str | None = None  # the one that had to be supplied, since the file states none
+    zone_shown: bool = False  # The rows showed that a logger which usually keeps standard time does not.
 
 
 def sensor_name(logger: str, suffix: str) -> str:
@@ -31,7 +33,7 @@ def gather(found: list[Recorded], notes: list[str], source: str) -> Readings:
     found = [each for each in found if each.channel.quantity != IGNORE]
     rows, channels = rows_of(found), [row for each in found for row in _figures(each)]
     table = pd.DataFrame(channels, columns=CHANNEL_COLUMNS).astype({"index": "Int64"})
-    return Readings(rows, table, list(dict.fromkeys([*notes, *_notes(found, rows)])), source)
+    return Readings(rows, table, list(dict.fromkeys([*notes, *_notes(found, rows, table)])), source)
 
 
 def rows_of(found: list[Recorded]) -> pd.DataFrame:
@@ -56,18 +58,19 @@ def _sensors(each: Recorded) -> list[str]:
 
 
 def _figures(each: Recorded) -> Iterator[tuple[object, ...]]:
-    """A row of CHANNEL_COLUMNS for each sensor."""
+    """A row of CHANNEL_COLUMNS for each sensor. Impossible values are in its count, but not in its mean."""
     channel, value, names = each.channel, in_our_units(each), _sensors(each)
-    kept = np.isfinite(value)
-    cells = np.bincount(each.logger.codes, minlength=len(names))
-    counts, sums = (np.bincount(each.logger.codes[kept], weights, len(names)) for weights in (None, value[kept]))
+    low, high = possible_range(channel.quantity)
+    owner, sound = each.logger.codes, (value >= low) & (value <= high)
+    counted = (np.bincount(own, minlength=len(names)) for own in (owner, owner[np.isfinite(value)], owner[sound]))
+    sums = np.bincount(owner[sound], value[sound], len(names))
     unit = channel.unit.replace("other", "") or OUR_UNITS.get(channel.quantity, "")
-    for sensor, cell_count, count, total in zip(names, cells, counts, sums, strict=True):
-        figures = count, total / count if count else np.nan, cell_count - count
+    for sensor, cells, count, possible, total in zip(names, *counted, sums, strict=True):
+        figures = count, total / possible if possible else np.nan, cells - count, count - possible
         yield channel.column, channel.key, channel.index, sensor, channel.quantity, unit, *figures
 
 
-def _notes(found: list[Recorded], rows: pd.DataFrame) -> list[str]:
+def _notes(found: list[Recorded], rows: pd.DataFrame, channels: pd.DataFrame) -> list[str]:
     notes = [each.channel.note.strip() for each in found if each.channel.note]
     notes += [
         f'"{each.channel.key}" is turned into PAR at {LUX_PER_UMOL} lux to 1 µmol/m²/s, as for daylight.'
@@ -76,6 +79,9 @@ def _notes(found: list[Recorded], rows: pd.DataFrame) -> list[str]:
     ]
     if marked := sum(each.marked for each in found):
         notes.append(f"Values marked as missing, and left out: {marked:,}.")
+    if (wild := channels[channels.impossible > 0]).size:
+        under = some_of([f'"{key}"' for key in wild.key.unique()])
+        notes.append(f"Impossible values, kept out of every average: {wild.impossible.sum():,}, under {under}.")
     if wet := (rows.value.between(100, 105, "right") & (rows.quantity == HUMIDITY)).sum():
         notes.append(f"Humidity readings a little over 100%, from a wet sensor, which count as saturation: {wet:,}.")
     if rows.empty:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.arrays import Floats, Ints
+from engine.scoring.cleaning import POSSIBLE
 from scheduler.loggers.channels import Channel
 from scheduler.loggers.quantities import ANGLE, HUMIDITY, LIGHT_UNITS, PAR, SCORED, TEMPERATURE, UMOL
 
@@ -24,6 +25,7 @@ SCORED_CONVERSIONS = {
     (ANGLE, "rad"): 180 / np.pi,
 }
 OUR_UNITS = {PAR: UMOL, TEMPERATURE: "°C", HUMIDITY: "%", ANGLE: "°"}
+ANY_TEMPERATURE_C = (-273.15, 600)  # Frost that was decoded as unsigned is about 655 or 6,550.
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class Recorded:
     time: Ints  # (N,) UTC seconds
     value: Floats  # (N,) NaN where there is none
     marked: int = 0  # cells that said in words or codes that they have no value
+
+
+def possible_range(quantity: str) -> tuple[float, float]:
+    """What lies outside it is stored as given, and is in no average."""
+    return POSSIBLE.get(quantity, ANY_TEMPERATURE_C if quantity.endswith("temperature") else (-np.inf, np.inf))
 
 
 def without_codes(found: list[Recorded]) -> list[Recorded]:

@@ -1,6 +1,7 @@
 """From a logger's clock to UTC."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -41,6 +42,14 @@ class NeedsTimezone(PomariumError):
     def __init__(self, message: str, sensors: list[str] | None = None) -> None:
         super().__init__(message)
         self.sensors = sensors or []
+
+
+@dataclass(frozen=True)
+class UsualZone:
+    """What a file that states no zone falls back on."""
+
+    name: str | None = None
+    of_block: bool = False  # It says where the logger is, and nobody has said how its clock was set.
 
 
 def zone_in(text: str, given: tzinfo | None = None) -> tzinfo | None:
@@ -89,6 +98,18 @@ def to_utc(wall: pd.Series, series: pd.Series, zone: tzinfo, steady_clock: bool)
         utc = utc.fillna(before + 2 * HOUR)
     doubt = "No hour repeats where summer time ends. If the logger kept one offset, give it, as in --timezone -05:00."
     return utc, [doubt] if unrepeated else []
+
+
+def standard_time(zone: tzinfo, year: int) -> timezone | None:
+    """None if the zone has no summer time."""
+    offsets = {pd.Timestamp(year, month, 15).tz_localize(zone).utcoffset() for month in (1, 7)}
+    return timezone(min(offsets)) if len(offsets) > 1 else None
+
+
+def shows_summer_time(wall: pd.Series, series: pd.Series, zone: tzinfo) -> bool:
+    """Whether the rows skip or repeat an hour just where the zone does, and so keep their pace in UTC."""
+    steps, by_clock = to_utc(wall, series, zone, steady_clock=True)[0].diff(), wall.diff()
+    return bool(((steps != by_clock) & (steps == by_clock.median())).any())
 
 
 def _second_pass(wall: pd.Series, series: pd.Series, backwards: bool) -> pd.Series:

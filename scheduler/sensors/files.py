@@ -17,7 +17,7 @@ from scheduler.farm import Farm
 from scheduler.leftovers import readings_label, undo_source, when_possible
 from scheduler.loggers.quantities import SCORED
 from scheduler.loggers.read import Readings, read_contents
-from scheduler.loggers.zones import given_zone
+from scheduler.loggers.zones import UsualZone, given_zone, standard_time
 from scheduler.sensors.readings import PAUSE_S, store_in_turns
 from scheduler.tables.headings import squeezed
 from scheduler.tables.kinds import BLOCKS
@@ -31,15 +31,15 @@ def read_given(farm: Farm, path: Path, sha256: str, details: Details) -> tuple[l
     """What the file holds, and how it was read: as told, or else as it or its logger's last file was."""
     with farm.database.connect() as conn:
         earlier = sources.find_sources(conn, 1, sha256=sha256)
-    usual_zone: Callable[[list[str], list[Table]], str | None] = partial(_usual_zone, farm, details.block)
+    usual_zone: Callable[[list[str], list[Table]], UsualZone] = partial(_usual_zone, farm, details.block)
     for choices, about in zip(earlier.choices, earlier.found, strict=True):
         details = replace(details, **{key: getattr(details, key) or value for key, value in choices.items()})
-        usual_zone = usual_zone if details.block else partial(lambda zone, *_: zone, about["zone"])
+        usual_zone = usual_zone if details.block else partial(lambda zone, *_: UsualZone(zone), about["zone"])
     tables, found = read_contents(path, details, usual_zone)
     if found is None:
         return tables, None, details
     usual = _last_choices(farm, list(found.channels.sensor.unique()))
-    if found.zone and found.zone == usual.get("timezone"):
+    if found.zone_shown or (found.zone and found.zone == usual.get("timezone")):  # The next download keeps it.
         details = replace(details, timezone=found.zone)
     mapping = usual.get("quantities", {})
     headings = set(found.channels.key.map(squeezed))
@@ -54,7 +54,7 @@ def _last_choices(farm: Farm, names: Sequence[str]) -> dict[str, Any]:
         return sources.last_choices(conn, sensors.find_sensors(conn, names).values())
 
 
-def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Table]) -> str | None:
+def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Table]) -> UsualZone:
     """That of the named block, or of the sensors' blocks, or of the whole farm."""
     with farm.database.connect() as conn:
         zones = blocks.all_blocks(conn).set_index("folded_name").timezone
@@ -65,8 +65,9 @@ def _usual_zone(farm: Farm, block: str | None, names: list[str], beside: list[Ta
     for own in ([one_line(block).casefold()] if block else [], placed.unique(), zones.index):
         if len(shared := zones.reindex(own).dropna().unique()):
             # A logger that was said to keep one offset all year still does.
-            return _last_choices(farm, names).get("timezone") or (shared[0] if len(shared) == 1 else None)
-    return None
+            told = _last_choices(farm, names).get("timezone")
+            return UsualZone(told or (shared[0] if len(shared) == 1 else None), of_block=not told)
+    return UsualZone()
 
 
 def store_file(farm: Farm, found: Readings, copy: Path | None, sha256: str | None, details: Details) -> str:
@@ -118,7 +119,7 @@ def _report(found: Readings, added: int, unplaced: list[str]) -> str:
     told = [f"Stored {counted(added, 'new reading')}{repeated}. They run from {first} to {last} UTC."]
     if zone := given_zone(found.zone):
         told.append(f"Its clock was read as {found.zone}.")
-        if len({pd.Timestamp(2025, month, 15, tz=zone).utcoffset() for month in (1, 7)}) > 1:
+        if standard_time(zone, int(last[:4])) and not found.zone_shown:
             told.append("If the logger stays on standard time all year, import it again with that offset as its zone.")
     scored = columns[columns.quantity.isin(SCORED)]
     meanings = [f'"{each.key}" as {each.quantity} ({each.unit})' for each in scored.itertuples()]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -58,10 +59,15 @@ def store_in_turns(farm: Farm, rows: pd.DataFrame, source_id: int) -> int:
     added = 0
     if len(rows) > BATCH:
         rows = rows.sort_values(["sensor", "quantity"], kind="stable")
-    for at in range(0, len(rows), BATCH):
-        time.sleep(PAUSE_S if at else 0)
+    batches = (rows.iloc[at : at + BATCH] for at in range(0, len(rows), BATCH))
+    for turn, first in enumerate(batches):
+        time.sleep(PAUSE_S if turn else 0)
         with writing(farm.database) as conn:
-            added += store_readings(conn, rows.iloc[at : at + BATCH], source_id)
+            until = time.monotonic() + TURN_S
+            for batch in chain([first], batches):
+                added += store_readings(conn, batch, source_id)
+                if time.monotonic() >= until:
+                    break
     return added
 
 

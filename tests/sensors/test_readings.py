@@ -27,6 +27,11 @@ def hours(*numbers, zone="Z", sensor="a"):
     return "time,sensor,par\n" + "".join(f"2025-06-21T{hour:02}:00{zone},{sensor},{hour}\n" for hour in numbers)
 
 
+def campbell(day, *numbers):
+    head = '"TOA5","North","CR1000X","4512"\n"TIMESTAMP","AirTC_Avg"\n"TS","Deg C"\n"","Avg"\n'
+    return head + "".join(f'"2025-{day} {hour:02}:00:00",{at}\n' for at, hour in enumerate(numbers))
+
+
 def arrivals(farm):
     with writing(farm.database) as conn:
         spans = conn.execute(text("DELETE FROM arrivals RETURNING first_s, last_s")).all()
@@ -62,6 +67,31 @@ def test_a_file_with_no_zone_takes_its_blocks(give, stored, table, options, zone
     assert f"read as {zone}" in give(hours(12, zone=""), *options).said
     assert "Nothing changed" in give(hours(12, zone="")).said
     assert [row[2] for row in stored()] == [f"06-21 {utc}"]
+
+
+@pytest.mark.parametrize(
+    ("day", "clock", "options", "utc", "in_july"),
+    [
+        ("06-21", [12], [], [18], 18),
+        ("06-21", [12], ["--timezone", "America/Chicago"], [17], 17),
+        ("03-09", [0, 1, 2, 3], [], [6, 7, 8, 9], 18),
+        ("03-09", [0, 1, 3, 4], [], [6, 7, 8, 9], 17),
+        ("03-09", [0, 1, 6, 7], [], [6, 7, 12, 13], 18),  # a gap, which shows nothing
+        ("11-02", [0, 1, 2, 3], [], [6, 7, 8, 9], 18),
+        ("11-02", [0, 1, 1, 2], [], [5, 6, 7, 8], 17),
+    ],
+)
+def test_a_campbell_logger_keeps_standard_time_unless_told_or_seen_not_to(
+    give, stored, day, clock, options, utc, in_july
+):
+    give("block,timezone\nSouth,America/Chicago\n")
+    give(campbell(day, *clock), *options)
+    assert [row[2] for row in stored()] == [f"{day} {hour:02}:00" for hour in utc]
+    assert "Nothing changed" in give(campbell(day, *clock)).said
+    assert "Nothing changed" in give(campbell(day, *clock), "--block", "South").said
+
+    assert ("keep standard time" in give(campbell("07-21", 12)).said) == (in_july == 18)
+    assert f"07-21 {in_july}:00" in [row[2] for row in stored()]
 
 
 def test_a_zone_is_never_guessed_between_blocks(give, stored):
@@ -119,14 +149,27 @@ def test_undoing_saved_uplinks_keeps_those_that_also_came_live(give, farm, store
 def test_an_import_that_is_cut_off_leaves_nothing(farm, stored, monkeypatch):
     def interrupt(seconds):
         if seconds:
+            monkeypatch.setattr(readings, "TURN_S", 60)  # for the taking back
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(readings, "TURN_S", 0)
     monkeypatch.setattr(readings, "BATCH", 2)
     monkeypatch.setattr(readings.time, "sleep", interrupt)
     with pytest.raises(KeyboardInterrupt):
         take_in(farm, BytesIO(hours(1, 2, 3).encode()), Details("a.csv"))
 
     assert stored() == []
+
+
+@pytest.mark.parametrize(("turn_s", "pauses"), [(0, 2), (60, 0)])
+def test_batches_share_a_transaction_until_their_turn_is_over(farm, stored, monkeypatch, turn_s, pauses):
+    slept = []
+    monkeypatch.setattr(readings, "BATCH", 2)
+    monkeypatch.setattr(readings, "TURN_S", turn_s)
+    monkeypatch.setattr(readings.time, "sleep", slept.append)
+    take_in(farm, BytesIO(hours(1, 2, 3, 4, 5).encode()), Details("a.csv"))
+
+    assert (slept.count(readings.PAUSE_S), [value for *_, value in stored()]) == (pauses, [1, 2, 3, 4, 5])
 
 
 def test_renamed_and_joined_sensors_answer_to_their_old_names(give, farm, stored):
