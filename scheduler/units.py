@@ -44,4 +44,5 @@ UNITS = {  # metric, and US
 
 
 def figure(value: Any, label: str = "", digits: int = 0) -> str:
-    return "–" if pd.isna(value) else f"{value:,.{digits}f} {label}".strip()
+    gap = " " * (label not in ("", "%"))
+    return "–" if pd.isna(value) else f"{value:,.{digits}f}{gap}{label}"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import date
 
+from engine.scoring.words import counted as counted
+
 # Controls, overrides of direction and non-characters: a terminal obeys them, and XML and PostgreSQL refuse some.
 UNPRINTABLE = "[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
 
@@ -15,10 +17,6 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], most: int = 5) -> str:

@@ -14,10 +14,10 @@ from dashboard.units import figure
 from dashboard.wording import plain
 from db import prunings
 from engine.scoring.names import Verdict
-from scheduler.exports import as_csv
+from scheduler.exports import csv_parts
 from scheduler.farm import Farm
 from scheduler.scores.cases import lacking
-from scheduler.scores.listing import DECIDED, needing_attention, score_table
+from scheduler.scores.listing import DECIDED, needing_attention, score_tables
 from scheduler.words import counted
 
 MOST_URGENT = 100
@@ -105,6 +105,9 @@ def _all(farm: Farm, listed: pd.DataFrame, names: list[str], season: int | None)
     pruning_table(listed, COLUMNS | {"judgement": "Your judgement"})
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button(
-            "Download daily scores", lambda: as_csv(score_table(farm, names, season)), "scores.csv", "text/csv"
+            "Download daily scores",
+            lambda: b"".join(csv_parts(score_tables(farm, names, season))),
+            "scores.csv",
+            "text/csv",
         )
         st.caption("Tick a pruning to see why it scored as it did, or to change it.")

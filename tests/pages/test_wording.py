@@ -29,6 +29,10 @@ def test_a_timed_jobs_last_run_is_past_and_its_next_never_is(monkeypatch, apart_
     assert system._next(Timed("", next_run=before)) == "due now"
 
 
+def test_a_percent_sign_is_set_close_and_other_units_are_not():
+    assert [Unit(label).text(1240) for label in ("%", "mm", "")] == ["1,240%", "1,240 mm", "1,240"]
+
+
 def test_only_a_scale_that_leaves_trees_beyond_its_ends_says_so():
     trees = pd.DataFrame({"score": 0.5, "count": [0, 100], "status": Standing.COUNTED, "doubtful": False})
 

@@ -19,7 +19,7 @@ def click_limb(page, colour, words):  # noqa: F811
 
 
 def test_a_limb_clicked_in_3d_is_kept_then_cut_again_and_one_ticked_is_dead(page, start, planned):  # noqa: F811
-    usual = f"{100 * planned.plans().removed_share.iloc[0]:.0f} %"
+    usual = f"{100 * planned.plans().removed_share.iloc[0]:.0f}%"
     page.goto(f"{start(jobs=True)}/plan?tab=Tree&tree={planned.plans().index[0]}")
     expect(metric(page, "Wood removed")).to_have_text(usual)
 

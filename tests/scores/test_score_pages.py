@@ -1,5 +1,8 @@
 from datetime import date
+from io import BytesIO
 
+import pandas as pd
+import streamlit
 from streamlit.testing.v1 import AppTest
 
 from tests.scores.conftest import hung_in
@@ -39,3 +42,14 @@ def test_trees_typed_into_the_form_are_recorded_and_then_listed(pruned, farm):
     page.button[0].click().run()
 
     assert page.dataframe[0].value.tree.tolist() == ["T2", "T3", "T1"]
+
+
+def test_the_download_has_each_days_score(pruned, farm, monkeypatch):
+    offered = []
+    monkeypatch.setattr(streamlit, "download_button", lambda label, make, *_: offered.append(make))
+
+    scores_page(farm, "Prunings")
+
+    table = pd.read_csv(BytesIO(offered[0]()))
+    assert table.score.notna().any()
+    assert table.score.equals(pruned.scores().score)
