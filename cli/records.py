@@ -34,7 +34,7 @@ def import_files(
     ],
     block: Annotated[str | None, Option(help="The block they show. A new name makes a new block.")] = None,
     date: Annotated[
-        datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: today.")
+        datetime | None, Option(formats=["%Y-%m-%d"], help="The day of the survey. Default: a photo's own, or today.")
     ] = None,
     stage: Annotated[Stage | None, Option(help="Default: dormant for bare trees, or else fruit.")] = None,
     row: Annotated[str | None, Option(help="The row that one scan shows, in your own numbering.")] = None,
@@ -106,10 +106,10 @@ def _import(farm: "Farm", path: Path, details: "Details") -> None:
                 see_through(farm, job_id, report)
     if receipt.message:
         console.print(f"{details.name}: {receipt.message}")
-        return
     state = "Stored" if receipt.job_id else "Placed" if receipt.moved else "Nothing changed: it is already"
     if (photo := stored_photo(farm, receipt.sha256)) is not None:
         tell_of_photo(farm, details.name, photo, state)
+    if receipt.message or photo is not None:
         return
     if (stored := stored_scan(farm, receipt.sha256)) is None:
         raise PomariumError(f"{details.name}: it was dismissed on the Scans page. Import it again to see why.")

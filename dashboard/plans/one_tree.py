@@ -107,7 +107,7 @@ def _figures(plan: Plan) -> None:
         "Cuts": (row["cuts"], f"{row['deferred']} more must wait for another year."),
         "Wood removed": (figure(100 * row["removed_share"], "%"), "By cross-section, against the limbs on the trunk."),
         "Light gained": (figure(100 * row["light_gain"], "%"), "On the leaves that stay, with the neighbours pruned."),
-        "Well lit": (f"{lit} %", "Of the leaf area, the share with 30% of full sun, before and after."),
+        "Well lit": (f"{lit}%", "Of the leaf area, the share with 30% of full sun, before and after."),
         "Crop lost": (figure(100 * row["crop_lost_share"], "%"), f"Of the fruit{'' if tree.in_leaf else 'ing wood'}."),
         "Sureness": (row["sureness"].capitalize(), SURENESS),
     }

@@ -79,10 +79,6 @@ def latest_scores(listed: pd.DataFrame, block_ids: Iterable[int], season: int | 
     )
 
 
-def score_table(farm: Farm, names: list[str] | None = None, season: int | None = None) -> pd.DataFrame:
-    return pd.concat(score_tables(farm, names, season), ignore_index=True)
-
-
 def score_tables(farm: Farm, names: list[str] | None = None, season: int | None = None) -> Iterator[pd.DataFrame]:
     """A row for each pruning and day, valid or not, of some blocks or of all. In parts, since there may be millions."""
     with farm.database.connect() as conn:

@@ -9,7 +9,7 @@ from db import prunings
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
-from scheduler.scores.listing import pruning_list, score_table
+from scheduler.scores.listing import pruning_list, score_tables
 from scheduler.worker import rescore_now
 from tests.scoring.conftest import Orchard
 
@@ -53,7 +53,7 @@ class Grower:
         return rescore_now(self.farm, now_s=TREE.start_s(day))
 
     def scores(self):
-        return score_table(self.farm)
+        return pd.concat(score_tables(self.farm), ignore_index=True)
 
     def listed(self):
         with self.farm.database.connect() as conn:
