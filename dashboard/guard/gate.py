@@ -15,6 +15,7 @@ from dashboard.guard import identity
 from dashboard.guard.reach import Reach, refusal, safety_headers
 from dashboard.guard.sign_in import COOKIE, LOGIN
 from dashboard.guard.sockets import WatchedSocket
+from db.outages import first_line
 from scheduler.access.acting import Actor, NotAllowedError, Role, acting
 from scheduler.access.logins import signed_in
 from scheduler.farm import Farm
@@ -61,7 +62,7 @@ class Gate:
         try:
             who = await self._who(request)
         except SQLAlchemyError as error:
-            log.error("A login could not be checked: %s", getattr(error, "orig", None) or type(error).__name__)
+            log.error("A login could not be checked: %s", first_line(error))
             return PlainTextResponse("The records cannot be reached. Try again soon.", 503, {"Retry-After": "10"})
         if who is None:
             return _to_sign_in(request)

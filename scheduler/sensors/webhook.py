@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from db.outages import first_line
 from engine.errors import PomariumError
 from scheduler.farm import Farm
 from scheduler.loggers.uplinks import MAX_MESSAGE_BYTES
@@ -87,7 +88,7 @@ class Webhook:
         """In a process of its own. A thread would queue behind the pages for the GIL at every row, holding the lock."""
         try:
             return await to_process.run_sync(_receive_apart, self.farm, messages)
-        except (SQLAlchemyError, PomariumError, OSError, BrokenWorkerProcess) as error:
+        except (PomariumError, OSError, BrokenWorkerProcess) as error:
             _log_failure(error)
             return None
 
@@ -102,11 +103,14 @@ class Webhook:
 
 def _receive_apart(farm: Farm, messages: list[bytes]) -> list[PomariumError | None]:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the server's to handle. This process ends with it.
-    return live.receive_all(farm, messages, "webhook")
+    try:
+        return live.receive_all(farm, messages, "webhook")
+    except SQLAlchemyError as error:  # It holds the statement's values, which may not be picklable.
+        raise PomariumError(first_line(error)) from None
 
 
 def _log_failure(error: Exception) -> None:
-    log.error("An uplink could not be stored: %s", getattr(error, "orig", None) or type(error).__name__)
+    log.error("An uplink could not be stored: %s", first_line(error))
 
 
 def _not_stored() -> Response:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from threading import Thread
 
+import psutil
 import pytest
 import uvicorn
 from paho.mqtt import publish
@@ -97,6 +98,22 @@ def test_a_delivery_is_not_acknowledged_until_it_is_stored(farm, post, uplink, s
     assert (post(uplink(), token), len(stored())) == (200, 1)
     assert "full" in caplog.text
     assert token not in caplog.text
+
+
+@pytest.mark.both
+def test_a_delivery_whose_storing_process_is_killed_is_sent_again_to_a_new_one(farm, post, uplink, stored):
+    def storers():
+        children = (each for each in psutil.Process().children() if each.status() != psutil.STATUS_ZOMBIE)
+        return [each for each in children if "anyio.to_process" in each.cmdline()]
+
+    token = live.new_token(farm)
+    with ThreadPoolExecutor(1) as sender, writing(farm.database):  # so that it cannot have stored anything yet
+        answer = sender.submit(post, uplink(), token)
+        until(storers)
+        storers()[0].kill()
+        assert answer.result() == 503
+
+    assert (post(uplink(), token), len(stored()), len(storers())) == (200, 1, 1)
 
 
 def test_what_is_malformed_too_large_or_too_frequent_is_refused(farm, post, uplink, monkeypatch):
