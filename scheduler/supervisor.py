@@ -14,8 +14,8 @@ from db.connect import writing
 from db.models.system import Lane
 from scheduler.disk import at_work
 from scheduler.farm import Farm
+from scheduler.lanes import work
 from scheduler.leftovers import job_label, when_possible
-from scheduler.worker import work
 
 CHECK_S, RETRY_S = 0.5, 10
 GRACE_S = 3  # `docker stop` kills everything after 10.

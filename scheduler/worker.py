@@ -1,15 +1,11 @@
 """Claim jobs and run them, in a worker process or in the command that queued them."""
 
 import logging
-import multiprocessing
-import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pkgutil import resolve_name
 from threading import Event, Thread
-
-import psutil
 
 from db import jobs
 from db.connect import writing
@@ -17,43 +13,19 @@ from db.jobs import Job
 from db.models.system import Lane, Status
 from db.outages import outage
 from engine.errors import ClusterAwayError, ClusterError, PomariumError
-from scheduler.access.hiding import hide_secrets
-from scheduler.backups.daily import BACK_UP
-from scheduler.demo.plan import SIMULATE_RECORDS, SIMULATE_ROW, SIMULATE_SENSORS, SIMULATE_WINTER
 from scheduler.disk import remove, scratch, syncing
 from scheduler.failures import dismiss_failure, give_up
 from scheduler.farm import Farm
-from scheduler.learning.asking import LEARN
+from scheduler.handlers import HANDLERS
 from scheduler.leftovers import free_dead_jobs, job_label, when_possible
-from scheduler.photos.intake import TRACE_PHOTO
-from scheduler.plans.following import PLAN_SCAN, follow_records
+from scheduler.plans.following import follow_records
 from scheduler.scans.intake import COUNT_SCAN, RECOUNT_SCAN
-from scheduler.scans.weights import TRY_WEIGHTS
 from scheduler.scores.asking import RESCORE, last_run, queue_rescore
 
-# By name, so that the dashboard's process never loads torch or numba. A handler computes, and returns the function
-# that stores its results; one whose work comes in parts yields such a function for each.
-HANDLERS = {
-    COUNT_SCAN: "scheduler.scans.counting:count_scan",
-    RECOUNT_SCAN: "scheduler.scans.counting:recount_scan",
-    TRY_WEIGHTS: "scheduler.scans.trying:try_weights",
-    SIMULATE_ROW: "scheduler.demo.rows:simulate_row",
-    SIMULATE_RECORDS: "scheduler.demo.records:simulate_records",
-    SIMULATE_SENSORS: "scheduler.demo.sensors:simulate_sensors",
-    SIMULATE_WINTER: "scheduler.demo.winter:simulate_winter",
-    PLAN_SCAN: "scheduler.plans.planning:plan_scan",
-    LEARN: "scheduler.learning.rounds:learn_from_records",
-    TRACE_PHOTO: "scheduler.photos.tracing:trace_photo",
-    RESCORE: "scheduler.scores.rescoring:rescore",
-    BACK_UP: "scheduler.backups.daily:back_up",
-}
-REHEARSAL = "engine.orchard.networks:rehearse"
 MOST_ATTEMPTS = 3
 PLANNING_ROUNDS = 4  # A scan's skeletons can call for comparisons with another's, and those for new plans.
 POLL_S, HEARTBEAT_S = 0.1, 1.0
-NICENESS = 10  # of the slow lane, so that pages and deliveries come before a scan
 RESTART_S = 30  # how long finished work waits for a database that has gone away
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 1.0, 30.0  # between tries, while there is a cause to wait
 CLUSTER_AWAY = "the Dask cluster does not answer, has no workers, or has another version of pomarium"
 
 log = logging.getLogger(__name__)
@@ -81,13 +53,13 @@ def run_next(
             with when_possible():
                 _wait_for_database(farm, RESTART_S * bool(outage(error)))
                 with writing(farm.database) as conn:
-                    cause = _cause_to_wait(error)
+                    cause = cause_to_wait(error)
                     jobs.release(conn, job, cause and f"{job.title}: this waits, since {cause}.")
             raise
     return True
 
 
-def _cause_to_wait(error: BaseException) -> str | None:
+def cause_to_wait(error: BaseException) -> str | None:
     return CLUSTER_AWAY if isinstance(error, ClusterAwayError) else outage(error)
 
 
@@ -147,40 +119,6 @@ def plan_now(farm: Farm, report: Callable[[float], None] = lambda share: None, o
         if not queued:
             break
     return len(titles)
-
-
-def work(farm: Farm, lane: Lane) -> None:
-    """A worker process's whole life. It ends with its parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle, so that it stops us once.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    hide_secrets()
-    if lane is Lane.SLOW:
-        with suppress(psutil.AccessDenied):  # The server itself is nicer still.
-            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", NICENESS))
-    parent = multiprocessing.parent_process()
-    with suppress(KeyboardInterrupt):
-        _warm_up(lane)
-        pause_s = FIRST_PAUSE_S
-        while parent is not None and parent.is_alive():
-            try:
-                with farm.database.connect() as conn:  # An idle worker takes no turn at the write lock.
-                    wanted = jobs.any_open(conn, lane)
-                busy, pause_s = wanted and run_next(farm, lane=lane), FIRST_PAUSE_S
-                time.sleep(0 if busy else POLL_S)
-            except Exception as error:
-                if not (cause := outage(error.__cause__ or error) or _cause_to_wait(error)):
-                    raise
-                log.warning("The %s worker waits, since %s.", lane, cause)
-                time.sleep(pause_s)
-                pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
-
-
-def _warm_up(lane: Lane) -> None:
-    """Pay for the imports, and for the kernels, before anyone waits."""
-    resolve_name(HANDLERS[COUNT_SCAN if lane is Lane.SLOW else RESCORE])
-    with suppress(PomariumError):  # The first scan will meet the same fault, and say so.
-        if lane is Lane.SLOW:
-            resolve_name(REHEARSAL)()
 
 
 def _attempt(farm: Farm, job: Job, report: Callable[[float], None]) -> None:

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from db import jobs
-from db.models.system import Status
-from scheduler import supervisor, worker
+from db.models.system import Lane, Status
+from scheduler import lanes, supervisor, worker
 from tests.records.test_queue import do, wait_for
-from tests.serving import serving
+from tests.serving import FORKS, serving
 
 
 def busy_worker(hears, farm, lane):
@@ -37,6 +37,31 @@ def test_a_server_leaves_no_worker_behind():
         workers = [each for each in listener.children() if "spawn_main" in " ".join(each.cmdline())]
 
     assert [each.is_running() for each in workers] == [False, False]
+
+
+def start_busy_worker(farm):
+    """Its warm-up fails, as on a GPU that another program has filled."""
+
+    def attempt(*_):
+        (farm.folder / "busy").touch()
+        time.sleep(20)
+
+    worker._attempt, lanes.HANDLERS["count_scan"], lanes.REHEARSAL = attempt, "builtins:divmod", "builtins:divmod"
+    multiprocessing.get_context("fork").Process(target=lanes.work, args=(farm, Lane.SLOW)).start()
+
+
+def test_the_worker_of_a_killed_server_hands_its_job_back_and_ends(farm):
+    job_id = do(farm, jobs.enqueue, "kind", "key", "a long one", {})
+    (server := FORKS.Process(target=start_busy_worker, args=(farm,))).start()
+    wait_for((farm.folder / "busy").exists, 30)
+    (orphan,) = psutil.Process(server.pid).children()
+
+    server.kill()
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: orphan.status() == psutil.STATUS_ZOMBIE, 10)
+
+    job = do(farm, jobs.find, job_id)
+    assert (job.status, job.attempts) == (Status.WAITING, 0)
 
 
 @pytest.mark.parametrize("hears", [True, False])
