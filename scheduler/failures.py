@@ -9,6 +9,7 @@ from db.models.system import Status
 from engine.errors import ScanError
 from engine.scan.framing import UnsettledError
 from engine.trim.photos import PhotoError
+from scheduler.access.hiding import without_secrets
 from scheduler.farm import Farm
 from scheduler.leftovers import drop_if_unused
 from scheduler.photos.intake import TRACE_PHOTO
@@ -19,20 +20,22 @@ WITH_A_FILE = COUNT_SCAN, TRACE_PHOTO
 
 
 def give_up(farm: Farm, conn: Connection, job: Job, message: str, cause: Exception | None) -> bool:
-    """Its file goes only if the fault is the file's own. False if the job is no longer this worker's."""
-    if (ours := jobs.finish(conn, job, message)) and job.kind in WITH_A_FILE:
+    """Its file goes only if the fault is the file's own, and not the system's. False if the job is another's now."""
+    if (ours := jobs.finish(conn, job, without_secrets(message))) and job.kind in WITH_A_FILE:
         if isinstance(cause, UnsettledError):
             keep_question(farm, job.payload["sha256"], cause)
-        elif isinstance(cause, ScanError | PhotoError):
+        elif isinstance(cause, ScanError | PhotoError) and not getattr(cause.__cause__, "errno", None):
             farm.remove_files(job.payload["sha256"])
     return ours
 
 
+def keeps_file(farm: Farm, job: Job) -> bool:
+    return job.status == Status.FAILED and job.kind in WITH_A_FILE and farm.given_file(job.payload["sha256"]).is_file()
+
+
 def can_try_again(farm: Farm, job: Job | None) -> bool:
     """Whether it failed for want of memory, weights or a device, or by a bug, and its file is kept."""
-    if job is None or job.status != Status.FAILED or job.kind not in WITH_A_FILE:
-        return False
-    return farm.given_file(job.payload["sha256"]).is_file() and not has_question(farm, job)
+    return job is not None and keeps_file(farm, job) and not has_question(farm, job)
 
 
 def try_again(farm: Farm, job_id: int) -> None:

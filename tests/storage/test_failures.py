@@ -1,3 +1,4 @@
+import errno
 import io
 from datetime import date
 
@@ -57,6 +58,23 @@ def test_a_file_that_is_refused_goes_at_once(farm, monkeypatch, name, error):
 
     assert not farm.given_file(receipt.sha256).exists()
     assert do(farm, jobs.unfinished).status.tolist() == [Status.FAILED]
+
+
+def test_a_scan_that_the_worker_cannot_open_is_kept(farm, monkeypatch):
+    receipt, refusal = upload(farm, "row.laz"), ScanError("the file cannot be opened")
+    refusal.__cause__ = PermissionError(errno.EACCES, "Permission denied")
+
+    fail_with(farm, monkeypatch, refusal)
+
+    assert can_try_again(farm, do(farm, jobs.find, receipt.job_id))
+
+
+def test_a_failures_message_holds_no_secret(farm, monkeypatch):
+    upload(farm, "row.laz")
+
+    fail_with(farm, monkeypatch, KeyError("postgresql://farm:open-sesame@server/farm"))
+
+    assert "farm:***@server" in do(farm, jobs.unfinished).message.item()
 
 
 @pytest.mark.both
