@@ -15,6 +15,7 @@ from engine.errors import PomariumError
 from engine.orchard.poses import bearing_rad, flatten, to_degrees, turn
 from scheduler.details import Start
 from scheduler.farm import Farm
+from scheduler.leftovers import drop_if_unused
 from scheduler.orchard.heirs import bequeath
 from scheduler.orchard.tallying import retally
 from scheduler.scans.attaching import attach
@@ -98,9 +99,8 @@ def remove_capture(farm: Farm, capture_id: int) -> None:
         retally(conn, before, capture.day)
         drop_unseen(conn, before)
         blocks.mark_changed(conn, stored.block_id.dropna())
-        shared = len(captures.find_captures(conn, sha256=capture.sha256))  # A table may hold several days.
-    if not shared:
-        farm.remove_files(capture.sha256)
+    with writing(farm.database) as conn:  # A workbook may hold other days' counts, or readings.
+        drop_if_unused(farm, conn, capture.sha256)
 
 
 def _locator(conn: Connection, farm: Farm, capture_id: int) -> Locator:

@@ -1,12 +1,14 @@
 """What a grower does afterwards, or in another order, loses no tree, name or correction and doubles none."""
 
 import numpy as np
+import openpyxl
 import pytest
 
 from db import blocks, captures
 from engine.errors import PomariumError
 from engine.orchard.poses import shift, turn
 from scheduler.details import Start
+from scheduler.leftovers import undo_source
 from scheduler.orchard import corrections as fix
 from scheduler.orchard.blocks import add_block, delete_block, renumber_block, save_outline
 from scheduler.orchard.naming import RowChange
@@ -305,3 +307,18 @@ def test_a_first_table_with_places_keeps_its_own_numbering_and_follows_outlines(
     give("row,position,lon,lat,fruit\n" + "".join(lines), "--block", "West")
 
     assert orchard.table().block.to_dict() == {"R7-T21": "West", "R7-T22": "East", "R7-T23": "East"}
+
+
+def test_a_workbook_whose_counts_are_removed_is_kept_for_its_readings(pomarium, farm, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet in ("block,tree,fruit_count\nNorth,1-1,80", "time,sensor,par\n2025-06-21T12:00Z,a,900"):
+        page = book.create_sheet()
+        for line in sheet.splitlines():
+            page.append(line.split(","))
+    book.save(path := tmp_path / "farm.xlsx")
+    assert pomarium("import", path).code == 0
+    (kept,) = (farm.folder / "files").iterdir()
+
+    remove_capture(farm, 1)
+    assert kept.exists()
+    assert (undo_source(farm, 1), kept.exists()) == (1, False)
