@@ -15,7 +15,7 @@ from scheduler.scans.weights import give_weights, weights_file
 def try_weights(farm: Farm, request: dict[str, Any], report: Callable[[float], None]) -> Callable[[Connection], None]:
     path = weights_file(farm, request["sha256"])
     try:
-        load_model(path, "cpu")
+        load_model(path, "cpu", "torch")  # POMARIUM_BACKEND may name one that needs a GPU.
     except PomariumError as error:
         shutil.rmtree(path.parent, ignore_errors=True)
         raise PomariumError(str(error).replace(str(path), request["name"])) from error

@@ -14,6 +14,7 @@ from scheduler.details import Details
 from scheduler.exports import tree_table
 from scheduler.failures import dismiss_failure
 from scheduler.importing import take_in
+from scheduler.orchard.blocks import add_block
 from scheduler.orchard.corrections import fix_count
 from scheduler.scans import questions
 from scheduler.scans.intake import open_recounts
@@ -126,3 +127,15 @@ def test_a_scan_that_lands_in_a_block_by_its_place_is_counted_again_with_that_bl
         following_weights(request, lambda conn: None)(conn)
 
     assert list(open_recounts(farm).values()) == [scan["name"]]
+
+
+def test_sound_weights_are_taken_on_a_server_that_is_set_to_a_gpus_back_end(farm, monkeypatch):
+    monkeypatch.setenv("POMARIUM_BACKEND", "triton")
+    monkeypatch.delenv("TRITON_INTERPRET")
+    with SHIPPED.open("rb") as file:
+        offer_weights(farm, block_id := add_block(farm, "North"), file, "mine.safetensors")
+
+    run_next(farm)
+
+    with farm.database.connect() as conn:
+        assert blocks.weights_of(conn, block_id)
