@@ -43,16 +43,26 @@ def read_outlines(path: Path, name: str) -> dict[str, shapely.Geometry]:
 
 
 def _by_name(features: Iterator[Feature], name: str) -> dict[str, shapely.Geometry]:
-    named: dict[str, list[shapely.Geometry]] = {}
+    named, spellings = dict[str, list[shapely.Geometry]](), dict[str, str]()
     for count, (fields, geometry) in enumerate((each for each in features if shapely.get_dimensions(each[1])), 1):
         if count > MOST_OUTLINES:
             raise PomariumError(f"{name}: it is past the limit of {MOST_OUTLINES:,} shapes. Export only the blocks.")
-        spelt = {re.sub(r"[\W_]", "", key).lower(): one_line(str(value)) for key, value in fields.items() if value}
         if not (area := as_outline(geometry, name)).is_empty:
-            named.setdefault(next((spelt[key] for key in NAME_FIELDS if key in spelt), ""), []).append(area)
+            label = _label(fields)
+            named.setdefault(spellings.setdefault(label.casefold(), label), []).append(area)
     if not named:
         raise PomariumError(f"{name}: it holds no polygon. Draw each block as an area, not as points or an open line.")
     return {label: _joined(areas, name) for label, areas in named.items()}
+
+
+def _label(fields: dict[str, Any]) -> str:
+    """A GIS may keep block 3 as the number 3.0."""
+    spelt = {
+        re.sub(r"[\W_]", "", key).lower(): f"{value:.15g}" if isinstance(value, float) else one_line(str(value))
+        for key, value in fields.items()
+        if value is not None
+    }
+    return next(filter(None, map(spelt.get, NAME_FIELDS)), "")
 
 
 def as_outline(geometry: shapely.Geometry, name: str) -> shapely.Geometry:

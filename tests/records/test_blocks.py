@@ -70,6 +70,16 @@ def test_outlines_give_blocks_with_their_area_and_place(orchard, pomarium, tmp_p
     assert list(known.lat) == pytest.approx([50, 50], abs=1e-4)
 
 
+def test_outlines_are_one_block_whatever_the_case_and_a_number_is_named_as_in_a_table(orchard, give):
+    names = "North", "north", 3.0, 0
+    give(geojson({name: box(orchard, 50 * at, 50 * at + 50) for at, name in enumerate(names)}), name="farm.geojson")
+
+    known = orchard.ask(blocks.all_blocks)
+    assert {block["name"]: area_ha(block) for _, block in known.iterrows()} == pytest.approx(
+        {"North": 0.2, "3": 0.1, "0": 0.1}, rel=1e-3
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
