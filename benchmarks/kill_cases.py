@@ -164,7 +164,7 @@ def check_backups(farm: Farm) -> int:
 
 def files_left(farm: Farm) -> list[str]:
     """What is stored, and anything unfinished."""
-    strays = (*farm.folder.glob("scratch/*"), *farm.folder.glob("restoring"), *farm.folder.rglob("*.part"))
+    strays = (path for place in ("scratch/*", "tiles/*", "restoring", "**/*.part") for path in farm.folder.glob(place))
     return [*kept_files(farm.folder), *map(str, strays)]
 
 

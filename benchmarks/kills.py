@@ -100,6 +100,7 @@ class Bench:
         cases.check_backups(farm)
         with farm.database.connect() as conn:
             queued = jobs.open_of_kind(conn, "count_scan")
+        assert queued or not any(farm.folder.glob("tiles/*")), "Tiles are left that no job will take up."
         if work is cases.take_uplinks:
             gained = {now[name][0] - self.before[name][0] for name in ("uplinks", "readings", "portions")}
             assert gained in ({acknowledged}, {acknowledged + 1}), f"{acknowledged} acknowledged, {gained} stored"
