@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from scheduler.words import printable
+from scheduler.words import counted, printable
 
 LOG_STEPS = 100
 
@@ -55,4 +55,4 @@ def training_log(steps: int) -> Iterator[Callable[[int, dict[str, float]], None]
 
 
 def describe_counts(trees: int, fruit: int | None) -> str:
-    return f"{trees:,} tree{'s' * (trees != 1)}, " + ("fruit not counted" if fruit is None else f"{fruit:,} fruit")
+    return f"{counted(trees, 'tree')}, " + ("fruit not counted" if fruit is None else f"{fruit:,} fruit")

@@ -10,6 +10,7 @@ from cli.console import out as console
 from cli.options import ClusterOption, DeviceOption, ModelOption, ScaleOption, UnitsOption, UpOption, scaled
 from cli.pictures import DarkOption, TargetOption, WhiteOption, is_picture, prune_picture
 from engine.names import System
+from scheduler.words import counted
 
 
 def prune(
@@ -62,7 +63,5 @@ def prune(
         err.print(f"{out / 'labelled.laz'} is from an earlier run, and does not show these cuts.")
     for note in pruning.notes:
         err.print(f"{scan}: {note}")
-    cuts, trees = len(pruning.cuts), len(pruning.plans)
-    console.print(
-        f"{scan.name}: {cuts:,} cut{'s' * (cuts != 1)} on {trees:,} tree{'s' * (trees != 1)}. Results are in {out}"
-    )
+    cuts, trees = counted(len(pruning.cuts), "cut"), counted(len(pruning.plans), "tree")
+    console.print(f"{scan.name}: {cuts} on {trees}. Results are in {out}")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from cli.console import out as console
 from cli.console import progress_bar
+from scheduler.words import counted
 
 if TYPE_CHECKING:
     from scheduler.farm import Farm
@@ -38,7 +39,6 @@ def rescore_after_import(farm: "Farm", trained_before: object) -> None:
 
 
 def update_plans(farm: "Farm") -> None:
-    from scheduler.words import counted
     from scheduler.worker import plan_now
 
     with progress_bar("Planning") as report:
