@@ -16,7 +16,7 @@ from dashboard.wording import day_text, plain
 from db import jobs, photos
 from db.models.system import Status
 from engine.errors import PomariumError
-from engine.names import Export, System
+from engine.names import Export
 from engine.trim import drawing
 from engine.trim.photos import read_photo
 from engine.trim.plans import PhotoPlan
@@ -114,7 +114,7 @@ def _reasons(farm: Farm, photo: pd.Series, planned: Planned) -> None:
         st.info(f"The branches are traced. To plan the cuts, say how the trees of {plain(photo.block)} are trained.")
         if not editing.may_edit():
             return
-        if system := st.selectbox("Training system", System, None, lambda name: name.replace("-", " ").capitalize()):
+        if system := widgets.training_system("Training system"):
             widgets.attempt(partial(set_system, farm, int(photo.block_id), system))
         return
     write, cuts, waiting = in_units(st.session_state["settings"].us_units), len(plan.cuts), len(plan.plan.deferred)

@@ -17,9 +17,10 @@ from dashboard import data, deeds, editing, maps
 from dashboard.layer_data import points_url
 from dashboard.units import unit
 from dashboard.wording import plain
+from db import trees
 from db.models.system import Status
 from engine.errors import PomariumError
-from engine.names import DEFAULT_BLOCK, SCAN_FORMATS
+from engine.names import DEFAULT_BLOCK, SCAN_FORMATS, System
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.importing import take_in
@@ -46,6 +47,20 @@ def wanted_id(name: str) -> int | None:
     """The id that the page's address names, if it is one."""
     text = st.query_params.get(name, "")
     return int(text) if re.fullmatch(r"[0-9]{1,15}", text) else None
+
+
+def linked_tree(farm: Farm) -> pd.Series | None:
+    """The tree that the page's address names, or the one that it was merged into."""
+    found = data.ask(farm, trees.by_id, [wanted := wanted_id("tree") or 0])
+    if wanted in found.index and pd.notna(found.merged_into[wanted]):
+        found = data.ask(farm, trees.by_id, [wanted := found.merged_into[wanted]])
+    return found.loc[wanted] if wanted in found.index else None
+
+
+def training_system(label: str, known: object = None, **options: Any) -> System | None:
+    names = {system: system.replace("-", " ").capitalize().replace("Ufo", "UFO") for system in System}
+    index = next((index for index, system in enumerate(System) if system == known), None)
+    return st.selectbox(label, System, index, names.__getitem__, **options)
 
 
 def choose(label: str, name: str, labels: Mapping[Key, str], default: Key, **options: Any) -> Key:
@@ -111,9 +126,11 @@ def import_files(farm: Farm, files: Sequence[UploadedFile], details: Details) ->
     """Take in each upload, and say what became of it."""
     for file in files:
         path = PurePath(file.name)
+        beside = [each for each in files if PurePath(each.name).stem == path.stem]
         if path.suffix.lower() in SHAPEFILE[1:]:
+            if not any(each.name.lower().endswith(".shp") for each in beside):
+                st.error(plain(f"{file.name}: this is part of a shapefile. Upload it together with {path.stem}.shp."))
             continue
-        beside = (each for each in files if PurePath(each.name).stem == path.stem)
         try:
             content = (
                 bundle_shapefile({each.name: each.getvalue() for each in beside})

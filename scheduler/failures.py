@@ -14,17 +14,19 @@ from scheduler.farm import Farm
 from scheduler.leftovers import drop_if_unused
 from scheduler.photos.intake import TRACE_PHOTO
 from scheduler.scans.intake import COUNT_SCAN
-from scheduler.scans.questions import has_question, keep_question
+from scheduler.scans.questions import drop_question, has_question, keep_question
 
 WITH_A_FILE = COUNT_SCAN, TRACE_PHOTO
 
 
 def give_up(farm: Farm, conn: Connection, job: Job, message: str, cause: Exception | None) -> bool:
-    """Its file goes only if the fault is the file's own, and not the system's. False if the job is another's now."""
+    """Its file goes only if the fault is its own: not the system's, nor an answer's. False if the job is another's."""
     if (ours := jobs.finish(conn, job, without_secrets(message))) and job.kind in WITH_A_FILE:
         if isinstance(cause, UnsettledError):
             keep_question(farm, job.payload["sha256"], cause)
-        elif isinstance(cause, ScanError | PhotoError) and not getattr(cause.__cause__, "errno", None):
+        elif not isinstance(cause, ScanError | PhotoError) or getattr(cause.__cause__, "errno", None):
+            drop_question(farm, job.payload["sha256"])
+        elif not job.payload.get("answered"):
             farm.remove_files(job.payload["sha256"])
     return ours
 

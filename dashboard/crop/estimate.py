@@ -8,7 +8,6 @@ import streamlit as st
 from dashboard.crop import pieces
 from dashboard.units import unit
 from dashboard.wording import plain
-from engine.crop.estimate import Estimate
 from engine.crop.sampling import suggest_stretches
 from engine.names import Export
 from scheduler.crop.block_crop import BlockCrop
@@ -24,7 +23,8 @@ def estimate(farm: Farm, found: BlockCrop) -> None:
             pieces.estimate_card("Fruit in the block", found.fruit, note)
         if not found.sample or found.sample.rest:
             pieces.estimate_card(f"On the {found.counted:,} trees counted", scanned, note)
-        pieces.estimate_card("Fruit a tree", scanned.times(1 / found.counted) if found.counted else Estimate(0), note)
+        if found.counted:
+            pieces.estimate_card("Fruit a tree", scanned.times(1 / found.counted), note)
     st.caption(plain(basis_text(found)))
     pieces.show_caveats(found, Step.HAND_COUNTS, Step.SAMPLE)
     if found.sample is None:

@@ -11,7 +11,7 @@ from dashboard import editing, widgets
 from dashboard.units import unit
 from dashboard.wording import plain
 from engine.crop.estimate import Estimate
-from engine.names import Export, System
+from engine.names import Export
 from scheduler.crop.block_crop import BlockCrop
 from scheduler.crop.facts import tell_of_block
 from scheduler.crop.summary import Step, caveats, range_text, rounded
@@ -74,7 +74,7 @@ def ask_system(farm: Farm, found: BlockCrop) -> None:
     with st.form(f"system_{found.block.name}"):
         st.write(f"How is {plain(found.block['name'])} trained? That sets the most fruit that a tree should carry.")
         with line():
-            system = st.selectbox("Training system", System, None, width=220)
+            system = widgets.training_system("Training system", width=220)
             if st.form_submit_button("Save", type="primary"):
                 widgets.attempt(partial(tell_of_block, farm, found.block["name"], system=system))
 

@@ -9,7 +9,6 @@ import streamlit as st
 from dashboard import data, editing, widgets
 from dashboard.units import Unit, unit
 from dashboard.wording import plain
-from engine.names import System
 from engine.pruning.rules import SETTINGS, Rules, Setting
 from scheduler.farm import Farm
 from scheduler.plans.book import block_rules
@@ -19,12 +18,9 @@ REPLANNED = "Saved. The block is being planned anew."
 
 
 def ask_system(farm: Farm, block: pd.Series) -> None:
-    known = list(System).index(block.system) if pd.notna(block.system) else None
+    known = block.system if pd.notna(block.system) else None
     with st.form(f"system_{block.name}_{known}"), st.container(horizontal=True, vertical_alignment="bottom"):
-        label = f"How are the trees of {plain(block['name'])} trained?"
-        system = st.selectbox(
-            label, System, known, lambda name: name.replace("-", " ").capitalize().replace("Ufo", "UFO")
-        )
+        system = widgets.training_system(f"How are the trees of {plain(block['name'])} trained?", known)
         if editing.submit("Plan them" if known is None else "Change") and system:
             widgets.attempt(partial(set_system, farm, block.name, system), "Saved. Its scans are being planned.")
 

@@ -14,7 +14,7 @@ from dashboard.sketch import sketch
 from dashboard.units import converted, unit
 from db import blocks as stored
 from db.frames import records
-from engine.names import OUTLINE_SUFFIXES, System
+from engine.names import OUTLINE_SUFFIXES
 from scheduler.details import Details
 from scheduler.farm import Farm
 from scheduler.orchard import blocks
@@ -72,8 +72,8 @@ def _details(farm: Farm, row: pd.Series) -> None:
         left, middle, right = st.columns(3)
         typed["block"] = left.text_input("Name", block["name"])
         typed["cultivar"] = middle.text_input("Cultivar", block["cultivar"])
-        system = list(System).index(block["system"]) if block["system"] else None
-        typed["system"] = right.selectbox("Training system", System, system)
+        with right:
+            typed["system"] = widgets.training_system("Training system", block["system"])
         typed["planted_trees"] = left.number_input("Trees planted", 0, 10_000_000, block["planted_trees"])
         shown = middle.number_input(
             area.title("Area"),

@@ -12,7 +12,7 @@ from dashboard.plans.learning import show_learning
 from dashboard.plans.needs import UNSCANNED, needs, pulse, show_needs
 from dashboard.plans.one_tree import show_plan
 from dashboard.wording import plain
-from db import plans, trees
+from db import plans
 from engine.errors import PomariumError
 from engine.names import Stage
 from scheduler.farm import Farm
@@ -31,7 +31,7 @@ def show(farm: Farm) -> None:
     if surveys.empty:
         widgets.first_steps()
         return
-    blocks, tree = data.all_blocks(farm), _linked_tree(farm)
+    blocks, tree = data.all_blocks(farm), widgets.linked_tree(farm)
     usual = surveys.sort_values("stage", key=lambda stage: stage == Stage.DORMANT, kind="stable").block_id.iloc[-1]
     with heading:
         names = blocks.name[blocks.index.isin(surveys.block_id)].to_dict()
@@ -67,13 +67,6 @@ def _follow(farm: Farm, shown: object) -> None:
         st.rerun()
     if len(jobs := data.unfinished_jobs(farm).query("status != 'failed'")):
         st.progress(jobs.progress.max(), f"Working on {plain(jobs.title[jobs.progress.idxmax()])}")
-
-
-def _linked_tree(farm: Farm) -> pd.Series | None:
-    found = data.ask(farm, trees.by_id, [wanted := widgets.wanted_id("tree") or 0])
-    if wanted in found.index and pd.notna(found.merged_into[wanted]):
-        found = data.ask(farm, trees.by_id, [wanted := found.merged_into[wanted]])
-    return found.loc[wanted] if wanted in found.index else None
 
 
 def _one_tree(farm: Farm, block_id: int, day: date | None, tree_id: int | None) -> None:

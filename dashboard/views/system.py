@@ -48,7 +48,7 @@ def show(farm: Farm) -> None:
     failed = jobs[jobs.status == Status.FAILED]
     for job in failed.itertuples():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.error(plain(without_secrets(job.message)))
+            st.error(plain(job.message))
             failure_buttons(farm, job.id)
     for message in jobs.message[jobs.status == Status.WAITING].dropna():
         st.warning(plain(message))

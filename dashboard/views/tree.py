@@ -12,7 +12,7 @@ from dashboard.photos import tree_photos
 from dashboard.scores.listed import tree_prunings
 from dashboard.units import converted, figure, unit
 from dashboard.wording import FLAGS, STANDINGS, THINGS, day_text, plain, survey_text
-from db import surveys, trees
+from db import surveys
 from engine.names import Standing
 from scheduler.farm import Farm
 from scheduler.orchard import corrections
@@ -60,11 +60,8 @@ def show(farm: Farm) -> None:
 
 
 def _wanted_tree(farm: Farm) -> pd.Series | None:
-    found = data.ask(farm, trees.by_id, [wanted := widgets.wanted_id("tree") or 0])
-    if wanted in found.index and pd.notna(found.merged_into[wanted]):
-        found = data.ask(farm, trees.by_id, [wanted := found.merged_into[wanted]])
-    if wanted in found.index and not found.removed[wanted]:
-        return found.loc[wanted]
+    if (tree := widgets.linked_tree(farm)) is not None and not tree.removed:
+        return tree
     if "tree" in st.query_params:
         st.warning(
             "The tree in this link has been removed. The Blocks page can bring back one that was removed by hand."

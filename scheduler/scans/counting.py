@@ -29,6 +29,7 @@ from scheduler.farm import Farm
 from scheduler.plans.labels import keep_labels
 from scheduler.scans.moving import replace_findings
 from scheduler.scans.placing import place, place_waiting
+from scheduler.scans.questions import drop_question
 from scheduler.scans.running import runner_for
 from scheduler.scans.weights import following_weights, with_block_weights
 
@@ -45,6 +46,7 @@ class Findings:
 def count_scan(farm: Farm, request: dict[str, Any], report: Report) -> Callable[[Connection], None]:
     request = with_block_weights(farm, request)
     found = find_in_scan(farm, request, report)
+    drop_question(farm, request["sha256"])
     return following_weights(request, lambda conn: store_scan(conn, farm, request, found))
 
 

@@ -65,12 +65,14 @@ def read_question(farm: Farm, job: Job) -> Question:
 
 
 def answer(farm: Farm, job_id: int, units: Scale | None, up: Up | None) -> None:
-    """Count it after all. None leaves the matter as it was: to what was said before, or to the file."""
+    """Count it after all. None leaves the matter as it was: to what was said before, or to the file.
+
+    The question stays until the scan is counted, so that a wrong answer can be put right.
+    """
     with writing(farm.database) as conn:
         if (job := jobs.find(conn, job_id)) and has_question(farm, job):
             said = {name: value for name, value in (("units", units), ("up", up)) if value}
-            jobs.enqueue(conn, job.kind, job.payload["sha256"], job.title, job.payload | said)
-            drop_question(farm, job.payload["sha256"])
+            jobs.enqueue(conn, job.kind, job.payload["sha256"], job.title, job.payload | said | {"answered": True})
 
 
 def _file(farm: Farm, sha256: str) -> Path:

@@ -30,11 +30,15 @@ def offer_weights(farm: Farm, block_id: int, file: BinaryIO, name: str) -> int:
     with copied_in(farm, file) as (copy, sha256):
         if copy.stat().st_size > MOST_BYTES or "architecture" not in header_of(copy):
             raise PomariumError(f"{name}: these are not weights. Use a file that `pomarium train` wrote.")
-        (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
-        move_for_good(copy, kept)
-    with writing(farm.database) as conn:
-        payload = {"block_id": int(block_id), "sha256": sha256, "name": name}
-        return jobs.enqueue(conn, TRY_WEIGHTS, trial_key(block_id), name, payload, priority=-1)
+        with writing(farm.database) as conn:
+            payload = {"block_id": int(block_id), "sha256": sha256, "name": name}
+            job = jobs.find(conn, jobs.enqueue(conn, TRY_WEIGHTS, trial_key(block_id), name, payload, priority=-1))
+            assert job
+            if job.payload["sha256"] != sha256:
+                raise PomariumError(f"{name}: {job.title} is still being tried for this block. Give it again shortly.")
+            (kept := weights_file(farm, sha256)).parent.mkdir(parents=True, exist_ok=True)
+            move_for_good(copy, kept)
+    return job.id
 
 
 def trial_key(block_id: int) -> str:

@@ -1,5 +1,6 @@
 """The webhook for The Things Stack and ChirpStack."""
 
+import asyncio
 import base64
 import logging
 import signal
@@ -41,6 +42,8 @@ class Webhook:
         self.transactions = Turns(self._store_all, lambda messages: min(PAUSE_S * (messages - 1), LONGEST_PAUSE_S))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            self._starting = asyncio.create_task(self._start_storing())
         if scope["type"] != "http" or not f"{scope['path']}/".startswith(f"{PATH}/"):
             await self.app(scope, receive, send)
             return
@@ -54,6 +57,12 @@ class Webhook:
             _log_failure(error)
             response = _not_stored()
         await response(scope, receive, send)
+
+    async def _start_storing(self) -> None:
+        """Its process takes seconds to start, which is as long as a network server waits for an answer."""
+        with suppress(SQLAlchemyError, PomariumError):  # The first delivery will say so.
+            if (await self.digests.ask(None))[0]:
+                await self._store_all([])
 
     async def _answer(self, request: Request) -> Response:
         if (digest := (await self.digests.ask(None))[0]) is None:

@@ -47,7 +47,7 @@ def test_a_new_grower_goes_from_an_empty_install_to_a_thinning_list(page, start,
 
     page.get_by_role("link", name="Thinning list").click()
     page.get_by_role("combobox", name="Training system").click()
-    page.get_by_role("option", name="tall-spindle").click()
+    page.get_by_role("option", name="Tall spindle").click()
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("at most 120 fruit")).to_be_visible()
     with page.expect_download() as download:

@@ -5,9 +5,10 @@ import pytest
 from sqlalchemy import delete
 from streamlit.testing.v1 import AppTest
 
-from db import blocks, captures
+from db import blocks, captures, jobs
 from db.connect import writing
 from db.models.system import JobRow
+from engine.errors import PomariumError
 from engine.haenet.weights import SHIPPED, save_weights
 from engine.sparse.keys import first_in_each_cell
 from scheduler.details import Details
@@ -75,14 +76,16 @@ def test_a_scan_in_feet_is_refused_by_the_command_and_kept_for_an_answer_by_the_
     with path.open("rb") as file:
         take_in(farm, file, Details(path.name, "North"))
     run_next(farm)
-    page = AppTest.from_function(scans_page, args=(farm,), default_timeout=60).run()
-    (job,) = questions.asking_jobs(farm)
-    page.selectbox(f"question_{job.id}_units").select("ft").run().button(f"question_{job.id}_go").click().run()
-    run_next(farm)
+    for units in ("mm", "ft"):  # A wrong answer loses nothing.
+        page = AppTest.from_function(scans_page, args=(farm,), default_timeout=60).run()
+        (job,) = questions.asking_jobs(farm)
+        assert len(page.warning) == (units == "ft")
+        page.selectbox(f"question_{job.id}_units").select(units).run().button(f"question_{job.id}_go").click().run()
+        run_next(farm)
     dismiss_failure(farm, job.id)  # as from a page that was left open
 
     assert not page.exception
-    assert list(stored(farm).units) == ["ft"]
+    assert (list(stored(farm).units), list(farm.folder.glob("*/*question*"))) == (["ft"], [])
     assert tree_table(farm).height_m.between(2, 3).all()
     assert farm.given_file(stored(farm).sha256.iloc[0]).is_file()
 
@@ -127,6 +130,16 @@ def test_a_scan_that_lands_in_a_block_by_its_place_is_counted_again_with_that_bl
         following_weights(request, lambda conn: None)(conn)
 
     assert list(open_recounts(farm).values()) == [scan["name"]]
+
+
+def test_weights_that_come_while_others_are_being_tried_are_refused_and_not_dropped(farm):
+    with SHIPPED.open("rb") as first, SHIPPED.with_name("snapshot.safetensors").open("rb") as second:
+        job_id = offer_weights(farm, block_id := add_block(farm, "North"), first, "first")
+        with writing(farm.database) as conn:
+            jobs.claim(conn, job_id)
+
+        with pytest.raises(PomariumError, match="second: first is still being tried"):
+            offer_weights(farm, block_id, second, "second")
 
 
 def test_sound_weights_are_taken_on_a_server_that_is_set_to_a_gpus_back_end(farm, monkeypatch):
