@@ -61,10 +61,15 @@ app.add_typer(users.app, name="user")
 app.callback()(users.record_command)
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # It would list what is left as leaks.
+        gc.freeze()
+
+
 def main() -> None:
     # The libraries make a million lasting objects. Searching them for garbage would add a second to every command.
     gc.set_threshold(50_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # It would list what is uncollected as leaks.
+    atexit.register(_skip_last_collection)
     hide_secrets()
     try:
         app()
