@@ -40,7 +40,7 @@ def ask(farm: Farm, job: Job, more: int) -> None:
         "Its points do not settle this, and a wrong guess would miscount." + f" {more} more to answer." * bool(more)
     )
     if job.payload.get("answered"):
-        st.warning(f"That answer gave no count. {plain(job.message or '')}")
+        st.warning("With that answer no tree or fruit could be counted. Try another, and check the height below.")
     picture, form = st.columns([3, 2])
     up = known.up or form.radio(
         "Which axis points up? Choose the one that stands the trees upright.",
